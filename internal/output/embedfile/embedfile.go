@@ -5,13 +5,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/swapcon/swapcon"
 	"github.com/swapcon/swapcon/internal/base/parallel"
 	"github.com/swapcon/swapcon/internal/base/records"
-	"github.com/swapcon/swapcon/internal/input/files"
-	"github.com/swapcon/swapcon/internal/input/plan"
+	"github.com/swapcon/swapcon/internal/output/idcolumns"
 	"github.com/swapcon/swapcon/internal/output/tablefile"
 	"github.com/swapcon/swapcon/source"
 	"github.com/swapcon/swapcon/table"
@@ -30,7 +28,7 @@ type rowWriter interface {
 }
 
 type writer struct {
-	layout
+	layout  idcolumns.Layout
 	rows    rowWriter
 	threads int
 	// digits has the vectors of a batch as CSV, and is reused.
@@ -39,14 +37,14 @@ type writer struct {
 
 // Write embeds the records of files, folders or "-" in bounded memory. The format is
 // [tablefile.Parquet] or else CSV.
-func Write(ctx context.Context, out io.Writer, format records.Format, e *swapcon.Embedder, paths []string, in source.Options) (_ source.Summary, err error) {
-	w, wanted := &writer{threads: in.Threads}, e.Input()
-	if w.ids, w.timed, err = files.Preview(ctx, paths, &plan.Options{Features: wanted.Features, Kind: wanted.Kind, NoLabels: true, IDs: true, Threads: in.Threads}); err != nil {
+func Write(ctx context.Context, out io.Writer, format records.Format, e *swapcon.Embedder, paths []string, in source.Options) (source.Summary, error) {
+	w := &writer{threads: in.Threads}
+	if err := w.layout.Preview(ctx, paths, e.Input(), in.Threads); err != nil {
 		return source.Summary{}, err
 	}
 	in.IDs, in.MixFiles = true, true
 	read, err := e.EmbedFiles(ctx, paths, in, func(b swapcon.Embedded) error {
-		switch added := w.add(b.Batch); {
+		switch added := w.layout.Add(b.Batch); {
 		case w.rows == nil:
 			w.start(out, format, b.Vectors.Schema)
 		case added:
@@ -61,16 +59,23 @@ func Write(ctx context.Context, out io.Writer, format records.Format, e *swapcon
 }
 
 func (w *writer) start(out io.Writer, format records.Format, vector table.Schema) {
-	columns := w.columns(vector)
-	if format == tablefile.Parquet {
-		w.rows = tablefile.NewParquetWriter(out, columns)
+	names := w.layout.Header(vector.Names())
+	if format != tablefile.Parquet {
+		w.rows = records.NewWriter(out, records.CSV, names)
 		return
 	}
-	names := make([]string, len(columns))
-	for j, column := range columns {
-		names[j] = column.Name
+	columns := make([]tablefile.Column, len(names))
+	for j, name := range names {
+		switch columns[j].Name = name; {
+		case name == "row":
+			columns[j].Type = tablefile.Int
+		case name == "time":
+			columns[j].Type = tablefile.Time
+		case j >= len(names)-len(vector):
+			columns[j].Type = tablefile.Number
+		}
 	}
-	w.rows = records.NewWriter(out, records.CSV, names)
+	w.rows = tablefile.NewParquetWriter(out, columns)
 }
 
 func (w *writer) write(b swapcon.Embedded) error {
@@ -78,10 +83,10 @@ func (w *writer) write(b swapcon.Embedded) error {
 	if _, isCSV := w.rows.(*records.Writer); isCSV {
 		group = w.formatVectors(b)
 	}
-	ids := w.identifiers(b.Batch)
+	ids := w.layout.IDs(b.Batch)
 	for i := range b.Len() {
 		w.rows.Text([]byte(b.FileOf(i)))
-		if w.rows.Int(b.Positions[i]); w.timed {
+		if w.rows.Int(b.Positions[i]); w.layout.Timed {
 			w.rows.Time(b.Time(i))
 		}
 		for _, id := range ids {
@@ -119,55 +124,4 @@ func (w *writer) formatVectors(b swapcon.Embedded) []int32 {
 		}
 	})
 	return group
-}
-
-// A layout says which columns stand between the row and the vector.
-type layout struct {
-	timed bool
-	ids   []string
-}
-
-// add takes in the columns of a batch, and reports whether any was new.
-func (l *layout) add(b *source.Batch) bool {
-	timed, known := l.timed, len(l.ids)
-	l.timed = timed || b.Times != nil
-	for _, id := range b.IDs {
-		if !hasKey(l.ids, id.Name) {
-			l.ids = append(l.ids, id.Name)
-		}
-	}
-	return l.timed != timed || len(l.ids) > known
-}
-
-func hasKey(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(other string) bool { return table.SameKey(other, name) })
-}
-
-func (l *layout) columns(vector table.Schema) []tablefile.Column {
-	columns := []tablefile.Column{{Name: "file"}, {Name: "row", Type: tablefile.Int}}
-	if l.timed {
-		columns = append(columns, tablefile.Column{Name: "time", Type: tablefile.Time})
-	}
-	taken := append(vector.Names(), "file", "row", "time")
-	for _, id := range l.ids {
-		for hasKey(taken, id) {
-			id = "input_" + id
-		}
-		taken, columns = append(taken, id), append(columns, tablefile.Column{Name: id})
-	}
-	for _, field := range vector {
-		columns = append(columns, tablefile.Column{Name: field.Name, Type: tablefile.Number})
-	}
-	return columns
-}
-
-// identifiers returns the batch's cells for each of l.ids, or nil where it lacks one.
-func (l *layout) identifiers(b *source.Batch) []*table.Text {
-	ids := make([]*table.Text, len(l.ids))
-	for j, name := range l.ids {
-		if k := slices.IndexFunc(b.IDs, func(id table.Text) bool { return table.SameKey(id.Name, name) }); k >= 0 {
-			ids[j] = &b.IDs[k]
-		}
-	}
-	return ids
 }

@@ -4,14 +4,11 @@ package scorefile
 import (
 	"context"
 	"io"
-	"slices"
 
 	"github.com/swapcon/swapcon"
 	"github.com/swapcon/swapcon/internal/base/records"
-	"github.com/swapcon/swapcon/internal/input/files"
-	"github.com/swapcon/swapcon/internal/input/plan"
+	"github.com/swapcon/swapcon/internal/output/idcolumns"
 	"github.com/swapcon/swapcon/rules"
-	"github.com/swapcon/swapcon/table"
 )
 
 // Options says what to write.
@@ -44,10 +41,9 @@ type Writer struct {
 	out     io.Writer
 	scratch []byte
 
-	timed   bool
+	layout  idcolumns.Layout
 	judged  bool
 	typed   bool
-	ids     []string
 	records rowWriter
 }
 
@@ -56,10 +52,8 @@ func NewWriter(out io.Writer, o Options) *Writer { return &Writer{Options: o, ou
 
 // Preview lets one header serve files with different identifiers, and makes a wrong
 // one fail before any line is written.
-func (w *Writer) Preview(ctx context.Context, d *swapcon.Detector, paths []string) (err error) {
-	in := d.Input()
-	w.ids, w.timed, err = files.Preview(ctx, paths, &plan.Options{Features: in.Features, Kind: in.Kind, NoLabels: true, IDs: true, Threads: w.Threads})
-	return err
+func (w *Writer) Preview(ctx context.Context, d *swapcon.Detector, paths []string) error {
+	return w.layout.Preview(ctx, paths, d.Input(), w.Threads)
 }
 
 // addColumns reports whether a batch has any that are new.
@@ -70,22 +64,10 @@ func (w *Writer) addColumns(batch Batch) (added bool) {
 	if batch.Verdicts != nil && !w.judged {
 		w.judged, added = true, true
 	}
-	if batch.Times != nil && !w.timed {
-		w.timed, added = true, true
-	}
-	for _, id := range batch.IDs {
-		if !slices.Contains(w.ids, id.Name) && !slices.ContainsFunc(w.ids, func(name string) bool { return table.SameKey(name, id.Name) }) {
-			w.ids, added = append(w.ids, id.Name), true
-		}
-	}
-	return added
+	return w.layout.Add(batch.Batch) || added
 }
 
 func (w *Writer) header() []string {
-	names := append(make([]string, 0, len(w.ids)+10), "file", "row")
-	if w.timed {
-		names = append(names, "time")
-	}
 	results := append(make([]string, 0, 7), "score", "alert")
 	if w.Suppress {
 		results = append(results, "suppressed")
@@ -100,15 +82,7 @@ func (w *Writer) header() []string {
 	if w.typed {
 		results = append(results, "attack_type")
 	}
-	own := append([]string{"file", "row", "time"}, results...)
-	for _, id := range w.ids {
-		// An identifier must not pass for one of our own columns.
-		if slices.ContainsFunc(own, func(name string) bool { return table.SameKey(name, id) }) {
-			id = "input_" + id
-		}
-		names = append(names, id)
-	}
-	return append(names, results...)
+	return w.layout.Header(results)
 }
 
 // Write writes a line for each record.
@@ -128,10 +102,7 @@ func (w *Writer) Write(s Batch) (err error) {
 			return err
 		}
 	}
-	places := make([]int, len(w.ids))
-	for j, name := range w.ids {
-		places[j] = slices.IndexFunc(s.IDs, func(id table.Text) bool { return table.SameKey(id.Name, name) })
-	}
+	ids := w.layout.IDs(s.Batch)
 	line, name, file := w.records, s.File, w.records.Escape(s.File)
 	typeCells := make([]records.Cell, len(types.Levels))
 	var digits [32]byte
@@ -144,14 +115,14 @@ func (w *Writer) Write(s Batch) (err error) {
 		}
 		line.Cell(file)
 		line.Int(s.Positions[i])
-		if w.timed {
+		if w.layout.Timed {
 			line.Time(s.Time(i))
 		}
-		for _, place := range places {
-			if place < 0 {
+		for _, id := range ids {
+			if id == nil {
 				line.Empty()
 			} else {
-				line.Text(s.IDs[place].At(i))
+				line.Text(id.At(i))
 			}
 		}
 		number := records.AppendNumber(digits[:0], float32(score))
