@@ -20,7 +20,6 @@ type rowWriter interface {
 	Cell(c records.Cell)
 	Text(value []byte)
 	Int(value int64)
-	Number(value float32)
 	Time(t int64)
 	Empty()
 	End()
@@ -80,7 +79,8 @@ func (w *writer) start(out io.Writer, format records.Format, vector table.Schema
 
 func (w *writer) write(b swapcon.Embedded) error {
 	var group []int32
-	if _, isCSV := w.rows.(*records.Writer); isCSV {
+	file, isParquet := w.rows.(*tablefile.ParquetWriter)
+	if !isParquet {
 		group = w.formatVectors(b)
 	}
 	ids := w.layout.IDs(b.Batch)
@@ -96,14 +96,13 @@ func (w *writer) write(b swapcon.Embedded) error {
 				w.rows.Text(id.At(i))
 			}
 		}
-		if group != nil {
+		if !isParquet {
 			w.rows.Cell(w.digits[group[i]])
-		} else {
-			for _, column := range b.Vectors.Columns {
-				w.rows.Number(column[i])
-			}
 		}
 		w.rows.End()
+	}
+	if isParquet {
+		return file.FlushWith(b.Vectors.Columns, w.threads)
 	}
 	return w.rows.Flush()
 }

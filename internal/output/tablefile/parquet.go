@@ -1,14 +1,14 @@
 package tablefile
 
 import (
+	"bytes"
 	"cmp"
 	"io"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/swapcon/swapcon/internal/base/parallel"
 	"github.com/swapcon/swapcon/internal/base/records"
 	"github.com/swapcon/swapcon/table"
 )
@@ -65,8 +65,11 @@ func (g orderedGroup) Fields() []parquet.Field { return g.fields }
 type ParquetWriter struct {
 	file    *parquet.GenericWriter[any]
 	columns []Column
-	cells   []parquet.Value
-	rows    []parquet.Row
+	// cells has those of each column since the last flush, and column is that of the next.
+	cells  [][]parquet.Value
+	column int
+	// grouped counts the rows of the current row group.
+	grouped int
 	err     error
 }
 
@@ -77,19 +80,28 @@ func NewParquetWriter(out io.Writer, columns []Column) *ParquetWriter {
 		root.Group[c.Name] = parquet.Optional(c.Type.node())
 		root.fields = append(root.fields, parquet.Group{c.Name: root.Group[c.Name]}.Fields()...)
 	}
-	file := parquet.NewGenericWriter[any](out, parquet.NewSchema("records", root),
-		parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(int64(rowGroupCells/len(columns))))
-	return &ParquetWriter{file: file, columns: columns}
+	file := parquet.NewGenericWriter[any](out, parquet.NewSchema("records", root), parquet.Compression(&parquet.Snappy))
+	return &ParquetWriter{file: file, columns: columns, cells: make([][]parquet.Value, len(columns))}
 }
 
-func (w *ParquetWriter) column() int { return len(w.cells) % len(w.columns) }
+// inColumn marks a value as one of an optional column.
+func inColumn(value parquet.Value, column int) parquet.Value {
+	if value.IsNull() {
+		return value.Level(0, 0, column)
+	}
+	return value.Level(0, 1, column)
+}
+
+func numberValue(x float32) parquet.Value {
+	if table.IsMissing(x) {
+		return parquet.NullValue()
+	}
+	return parquet.FloatValue(x)
+}
 
 func (w *ParquetWriter) add(value parquet.Value) {
-	defined := 1
-	if value.IsNull() {
-		defined = 0
-	}
-	w.cells = append(w.cells, value.Level(0, defined, w.column()))
+	w.cells[w.column] = append(w.cells[w.column], inColumn(value, w.column))
+	w.column++
 }
 
 // Escape prepares a text for Cell.
@@ -97,7 +109,7 @@ func (w *ParquetWriter) Escape(value string) records.Cell { return records.Cell(
 
 // Cell writes a text that Escape prepared or, in a Number column, the digits of a number.
 func (w *ParquetWriter) Cell(c records.Cell) {
-	if w.columns[w.column()].Type != Number {
+	if w.columns[w.column].Type != Number {
 		w.Text(c)
 		return
 	}
@@ -106,9 +118,9 @@ func (w *ParquetWriter) Cell(c records.Cell) {
 	w.Number(float32(value))
 }
 
-// Text writes a string. Bytes that are not UTF-8 are replaced, as readers refuse them.
+// Text writes a string. It keeps a copy, with the bytes that are not UTF-8 replaced, as readers refuse them.
 func (w *ParquetWriter) Text(value []byte) {
-	w.add(parquet.ByteArrayValue([]byte(strings.ToValidUTF8(string(value), "\ufffd"))))
+	w.add(parquet.ByteArrayValue(bytes.ToValidUTF8(value, []byte("\ufffd"))))
 }
 
 // Int writes a whole number.
@@ -118,13 +130,7 @@ func (w *ParquetWriter) Int(value int64) { w.add(parquet.Int64Value(value)) }
 func (w *ParquetWriter) Bool(value bool) { w.add(parquet.BooleanValue(value)) }
 
 // Number writes a number, or a null for a missing one.
-func (w *ParquetWriter) Number(value float32) {
-	if table.IsMissing(value) {
-		w.Empty()
-	} else {
-		w.add(parquet.FloatValue(value))
-	}
-}
+func (w *ParquetWriter) Number(value float32) { w.add(numberValue(value)) }
 
 // Time writes Unix nanoseconds, or a null for NoTime.
 func (w *ParquetWriter) Time(t int64) {
@@ -139,16 +145,43 @@ func (w *ParquetWriter) Time(t int64) {
 func (w *ParquetWriter) Empty() { w.add(parquet.NullValue()) }
 
 // End ends the row.
-func (w *ParquetWriter) End() {}
+func (w *ParquetWriter) End() { w.column = 0 }
 
 // Flush passes the rows so far on to the current row group.
-func (w *ParquetWriter) Flush() error {
-	w.rows = w.rows[:0]
-	for row := range slices.Chunk(w.cells, len(w.columns)) {
-		w.rows = append(w.rows, row)
+func (w *ParquetWriter) Flush() error { return w.FlushWith(nil, 1) }
+
+// FlushWith is Flush for rows that ended early: numbers has their last columns whole, which is
+// many times faster than cell by cell. Columns are encoded on the given number of cores.
+func (w *ParquetWriter) FlushWith(numbers [][]float32, threads int) error {
+	rows, groupRows := len(w.cells[0]), max(rowGroupCells/len(w.columns), 1)
+	writers, first := w.file.ColumnWriters(), len(w.columns)-len(numbers)
+	errs, scratch := make([]error, len(writers)), make([][]parquet.Value, parallel.Threads(threads))
+	for lo := 0; lo < rows && w.err == nil; {
+		hi := min(rows, lo+groupRows-w.grouped)
+		parallel.For(threads, len(writers), func(worker, j int) {
+			// A page ends only between writes, so they are kept short.
+			const stride = 512
+			for at := lo; at < hi && errs[j] == nil; at += stride {
+				var values []parquet.Value
+				if end := min(at+stride, hi); j < first {
+					values = w.cells[j][at:end]
+				} else {
+					values = scratch[worker][:0]
+					for _, x := range numbers[j-first][at:end] {
+						values = append(values, inColumn(numberValue(x), j))
+					}
+					scratch[worker] = values
+				}
+				_, errs[j] = writers[j].WriteRowValues(values)
+			}
+		})
+		w.grouped, w.err, lo = w.grouped+hi-lo, cmp.Or(errs...), hi
+		if w.grouped == groupRows && w.err == nil {
+			w.grouped, w.err = 0, w.file.Flush()
+		}
 	}
-	if w.cells = w.cells[:0]; w.err == nil {
-		_, w.err = w.file.WriteRows(w.rows)
+	for j := range w.cells {
+		w.cells[j] = w.cells[j][:0]
 	}
 	return w.err
 }

@@ -42,3 +42,43 @@ func TestParquetKeepsOrderTypesAndNulls(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestParquetColumnsStayAlignedAcrossRowGroups(t *testing.T) {
+	const width, batch, batches = 1024, 1500, 3
+	columns := []Column{{"row", Int}}
+	numbers := make([][]float32, width-1)
+	for j := range numbers {
+		columns, numbers[j] = append(columns, Column{fmt.Sprint("e", j), Number}), make([]float32, batch)
+	}
+	var file bytes.Buffer
+	w := NewParquetWriter(&file, columns)
+	for row := range batch * batches {
+		w.Int(int64(row))
+		w.End()
+		if numbers[width-2][row%batch] = float32(row); row%batch == batch-1 {
+			if err := w.FlushWith(numbers, 0); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	if err := w.Close(); err != nil {
+		t.Fatal(err)
+	}
+	type ends struct {
+		Row  int64   `parquet:"row"`
+		Last float32 `parquet:"e1022"`
+	}
+	stored := bytes.NewReader(file.Bytes())
+	rows, err := parquet.Read[ends](stored, stored.Size())
+	if err != nil || len(rows) != batch*batches {
+		t.Fatalf("read %d rows: %v", len(rows), err)
+	}
+	for i, row := range rows {
+		if row != (ends{int64(i), float32(i)}) {
+			t.Fatalf("row %d is %v", i, row)
+		}
+	}
+	if f, err := parquet.OpenFile(stored, stored.Size()); err != nil || len(f.RowGroups()) != 2 {
+		t.Errorf("the rows do not fill two groups: %v", err)
+	}
+}
