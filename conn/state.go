@@ -53,13 +53,10 @@ func closing(sent, received Flags) string {
 	return "S1"
 }
 
-// failed reports whether a connection was tried and never came about.
-func (r *Record) failed() bool {
-	switch r.State {
-	case "S0", "REJ", "RSTOS0", "SH":
-		return true
-	case "OTH":
-		return r.Received.Packets == 0
-	}
-	return false
+// Unanswered reports whether the State is that of an attempt that was ignored or refused.
+func (r *Record) Unanswered() bool {
+	return r.State == "S0" || r.State == "REJ" || r.State == "RSTOS0" || r.State == "SH"
 }
+
+// failed reports whether a connection was tried and never came about.
+func (r *Record) failed() bool { return r.Unanswered() || r.State == "OTH" && r.Received.Packets == 0 }

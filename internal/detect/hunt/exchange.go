@@ -14,13 +14,10 @@ func unanswered(r *conn.Record) bool {
 	if r.Protocol == "tcp" && r.Sent.Packets > 2 && r.Sent.IPBytes > largestHeaders*r.Sent.Packets {
 		return false
 	}
-	switch r.State {
-	case "S0", "REJ", "RSTOS0", "SH":
+	if r.Unanswered() {
 		return r.Received.Bytes <= 0 // a sensor may miss only the answer to the SYN
-	case "", "OTH":
-		return r.Received.Packets == 0 && (r.Protocol != "tcp" || r.State == "")
 	}
-	return false
+	return r.Received.Packets == 0 && (r.State == "" || r.State == "OTH" && r.Protocol != "tcp")
 }
 
 // isReply reports whether a flow goes from a UDP service to a client's port. A sensor logs a reply

@@ -67,7 +67,7 @@ func (v *Verdict) Teaches(b *source.Batch, i int) bool {
 	case v.Behaviour != nil:
 		return v.Behaviour.Departure(&b.Table, i) < 0
 	}
-	return slices.Contains([]string{"S0", "REJ", "RSTOS0", "SH"}, b.Connections[i].State)
+	return b.Connections[i].Unanswered()
 }
 
 // A Standing says what the verdicts make of a record.
