@@ -130,8 +130,10 @@ func (h *Hunter) track(of *host, k kind, subject uint64) *track {
 }
 
 func (h *Hunter) observe(t *track, o *observation) {
-	before := t.size()
+	before, start := t.size(), o.start
+	o.start = h.alignTimes(t, o)
 	due := t.add(o)
+	o.start = start // it goes to other tracks too
 	if h.size += t.size() - before; due {
 		h.judge(t, true)
 	}

@@ -8,13 +8,11 @@
 package hunt
 
 import (
-	"math"
 	"net/netip"
 
 	"github.com/swapcon/swapcon/internal/detect/event"
 	"github.com/swapcon/swapcon/internal/learn/verdict"
 	"github.com/swapcon/swapcon/source"
-	"github.com/swapcon/swapcon/table"
 )
 
 // Times are Unix seconds.
@@ -103,43 +101,17 @@ func (h *Hunter) Add(b Batch) []event.Event {
 	names := b.Names
 	for i := 0; i <= len(b.Connections); i++ {
 		for ; len(names) > 0 && (names[0].Before <= i || i == len(b.Connections)); names = names[1:] {
-			if n := &names[0]; h.advance(n.Time, n.Source, n.Destination) {
+			if n := &names[0]; h.advance(n.Time, 0, n.Source, n.Destination) {
 				h.addName(n)
 			}
 		}
 		if i < len(b.Connections) {
-			if r := &b.Connections[i]; h.advance(r.Time, r.Source, r.Destination) {
+			if r := &b.Connections[i]; h.advance(r.Time, r.Duration, r.Source, r.Destination) {
 				h.addFlow(&b, i)
 			}
 		}
 	}
 	return h.takeEvents()
-}
-
-// advance moves the clock to a record, and reports whether the record is of use.
-func (h *Hunter) advance(at int64, source, destination netip.AddrPort) bool {
-	if at == table.NoTime || !source.Addr().IsValid() || !destination.Addr().IsValid() {
-		return false
-	}
-	t := seconds(at)
-	if !h.Begun {
-		h.Begun, h.Start, h.Now, h.Swept = true, t, t, t
-	}
-	// A long gap in the input shows nothing of the network, so it adds nothing to its history.
-	if t > h.Now+day/2 {
-		h.Start += hour
-	}
-	// One record with a wrong time must not end everything.
-	if h.Now = max(h.Now, min(t, h.Now+hour)); h.Now-h.Swept >= hour {
-		if h.closeIdle(); math.Floor(h.Now/day) > math.Floor(h.Swept/day) {
-			h.expire()
-		}
-		h.Swept = h.Now
-	}
-	if h.size > h.maxSize || len(h.hosts) > maxHosts {
-		h.forget()
-	}
-	return true
 }
 
 // Flush ends the input: it closes every incident, judged against all the traffic.

@@ -202,6 +202,50 @@ func TestOneWrongTimeEndsNothing(t *testing.T) {
 	}
 }
 
+// Hosts are busy for five days. On the third, one calls a new server for ten hours, which is
+// high only for being new, and closes a day later. No wrong time may change that.
+func TestWrongTimesChangeNoIncident(t *testing.T) {
+	const day, year = 86400, 365 * 86400
+	beacon := calls(600, 60, "10.0.0.5", "198.18.0.1:443")
+	for i := range beacon {
+		beacon[i].Time += 2 * day * 1e9
+	}
+	records := batchOf(calls(5*720, 120, "10.0.0.6", "10.0.0.1:53"), beacon).Connections
+	closedLive := func(records []conn.Record) (found []string) {
+		events := hunt.New(hunt.Options{}).Add(hunt.Batch{Batch: &source.Batch{Connections: records, Positions: make([]int64, len(records))}})
+		for _, e := range closed(events, 0) {
+			if e.Incident.TopSources[0] == beacon[0].Source.Addr() {
+				found = append(found, fmt.Sprint(e.Incident.Risk, strings.Contains(e.Message, "every 60 s for 10 hours"), strings.Contains(e.Message, "is new")))
+			}
+		}
+		return found
+	}
+	want := closedLive(records)
+	if len(want) != 1 || !strings.HasSuffix(want[0], "true true") {
+		t.Fatalf("right times give %q", want)
+	}
+	for _, c := range []struct {
+		name     string
+		place, n int
+		at       float64
+		from, to string
+	}{
+		{"first, years ahead", 0, 1, 70 * year, "10.0.0.7", "198.18.0.2:443"},
+		{"first, days ahead", 0, 1, 10 * day, "10.0.0.7", "198.18.0.2:443"},
+		{"first, years behind", 0, 1, -50 * year, "10.0.0.7", "198.18.0.2:443"},
+		{"first, and many", 0, 200, 70 * year, "10.0.0.7", "198.18.0.2:443"},
+		{"many in the beacon's time", 1700, 200, 70 * year, "10.0.0.7", "198.18.0.2:443"},
+		{"the beacon's own, years ahead", 1700, 1, 70 * year, "10.0.0.5", "198.18.0.1:443"},
+		{"the beacon's own, days ahead", 1700, 1, 10 * day, "10.0.0.5", "198.18.0.1:443"},
+		{"the beacon's own, years behind", 1700, 1, -50 * year, "10.0.0.5", "198.18.0.1:443"},
+	} {
+		wrong := slices.Repeat([]conn.Record{call(c.at, c.from, c.to)}, c.n)
+		if got := closedLive(slices.Concat(records[:c.place], wrong, records[c.place:])); !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", c.name, got, want)
+		}
+	}
+}
+
 // The file is the state after the first half of frozenRecords. It stands for those that users have, so nothing writes it.
 func TestVersion1StateResumes(t *testing.T) {
 	h, saved := hunt.New(hunt.Options{}), must(os.ReadFile("testdata/v1.state"))

@@ -17,6 +17,8 @@ type network struct {
 	// Now is the latest time, Start the first plus any long gaps, and Swept that of the last look for idle incidents.
 	Begun             bool
 	Start, Now, Swept float64
+	// Unconfirmed is how many records short of a quorum the clock is, and Outliers counts the latest in a row.
+	Unconfirmed, Outliers int `cbor:",omitempty"`
 	// Members counts the hosts that have called outside more than a few times.
 	Members int
 	// Recognised counts the web flows whose protocol the sensor recognised.
@@ -62,6 +64,10 @@ func (n *network) use(key uint64, by *host, at float64) users {
 // usersOf returns those of a key, who are at least the host that asks.
 func (n *network) usersOf(key uint64) (hosts, since float64) {
 	u := n.Users.peek(key)
+	// A time that the clock has not reached does not show that anything is new.
+	if u.Since > n.Now+maxLag {
+		u.Since = n.Start
+	}
 	return max(u.count(), 1), u.Since
 }
 
