@@ -37,8 +37,8 @@ func huntCommand() *cobra.Command {
 scans, fan-out, new administrative connections, DNS tunnels and generated domains.
 Each is judged against the rest of the network's traffic, so give a day or more.
 
-There is one line for each incident, the most serious first. A terminal gets a brief
-table, and a file, a pipe or --format every column. High means "look today".
+The most serious incident comes first. A terminal gets a screenful, and a file, a pipe
+or --format all of them, with every column. High means "look today".
 
 To keep an incident away, add a column called label to the CSV, write benign in its
 row, and give the file to --verdicts.`,
@@ -53,7 +53,7 @@ row, and give the file to --verdicts.`,
 	f := cmd.Flags()
 	f.StringVarP(&o.output, "output", "o", "", "write to this `file`, whole or not at all (default: standard output)")
 	f.Var(oneOf(&o.format, records.CSV, records.CSV, records.JSONL), "format", "csv or jsonl")
-	f.BoolVar(&o.all, "all", false, "on a terminal, list the incidents of low severity too")
+	f.BoolVar(&o.all, "all", false, "on a terminal, list every incident")
 	page := reportFlag(f)
 	f.StringVar(&o.model, "model", "", "also score the records with this `model`, and rank its incidents with the others")
 	incidentFlags(f, &o.watch)
@@ -107,16 +107,16 @@ func (o *huntFlags) list(ctx context.Context, s *session, paths, inputs []string
 		if !o.all {
 			listed = event.AtLeast(incidents, event.Medium)
 		}
-		if len(listed) == 0 {
-			return nil
+		if len(listed) > 0 {
+			listed = listed[:incidentlist.Print(w, listed, !o.all)]
 		}
-		return incidentlist.Write(w, listed, incidentlist.Brief)
+		return nil
 	})
 	if err != nil {
 		return nil, result, err
 	}
-	if low := len(incidents) - len(listed); low > 0 {
-		s.say("not shown: %s of low severity; --all lists them", text.Count(low, "incident"))
+	if rest := incidents[len(listed):]; len(rest) > 0 {
+		s.say("not shown: %s; --all lists them", incidentlist.Summary(rest))
 	}
 	if s.sayHunted(&o.watch, incidents, result); brief && len(listed) > 0 {
 		s.say("hint: swapcon console shows them with their evidence, and takes your verdicts")

@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/swapcon/swapcon"
 	"github.com/swapcon/swapcon/internal/base/records"
@@ -165,6 +166,14 @@ func (c *checkedWriter) Write(p []byte) (n int, err error) {
 		n, c.err = records.WriteLines(c.w, p)
 	}
 	return n, c.err
+}
+
+// Size implements incidentlist.Terminal.
+func (c *checkedWriter) Size() (width, height int) {
+	if f, ok := c.w.(*os.File); ok {
+		width, height, _ = term.GetSize(int(f.Fd())) // zero if it is no terminal
+	}
+	return width, height
 }
 
 // unchecked returns the writer under a checkedWriter, or w itself.

@@ -25,7 +25,7 @@ const Brief records.Format = "brief"
 // Write writes one line for each event, all of which are of incidents.
 func Write(out io.Writer, events []event.Event, format records.Format) error {
 	if format == Brief {
-		writeBrief(out, events)
+		Print(out, events, false)
 		return nil
 	}
 	if format == records.JSONL {
@@ -68,15 +68,6 @@ func Summary(ranked []event.Event) string {
 		summary += " (" + strings.Join(parts, ", ") + ")"
 	}
 	return summary
-}
-
-func writeBrief(out io.Writer, events []event.Event) {
-	brief := text.Table{Header: []string{"start (UTC)", "risk", "severity", "incident"}}
-	for _, e := range events {
-		start, _, _ := strings.Cut(strings.TrimSuffix(event.Timestamp(e.Incident.Start), "Z"), ".")
-		brief.Add(strings.Replace(start, "T", " ", 1), text.Decimal(e.Incident.Risk, 1), event.SeverityOf(e.Incident.Risk).String(), e.Message)
-	}
-	brief.Print(out)
 }
 
 func writeCSV(w *records.Writer, message string, e *event.Incident) {
