@@ -256,6 +256,10 @@ func parseNetwork(text string) (netip.Prefix, error) {
 	if err != nil {
 		return network, fmt.Errorf("%q is not an address or a network\nhint: write 10.0.0.5, 10.0.0.0/24 or 2001:db8::/32", text)
 	}
+	// Records have IPv4 addresses in their plain form.
+	if bits := network.Bits() - 96; network.Addr().Is4In6() && bits >= 0 {
+		return network.Addr().Unmap().Prefix(bits)
+	}
 	return network.Masked(), nil
 }
 

@@ -34,6 +34,7 @@ func Example() {
 func TestMatch(t *testing.T) {
 	for keys, want := range map[string]bool{
 		"label: benign": true, "src: 10.0.9.1/24": true, "dst: 10.0.0.0/8": false, "host: [2001:db8::/32, 192.0.2.1]": true,
+		"src: '::ffff:10.0.9.0/120'": true, "src: '::ffff:10.0.8.0/120'": false,
 		"port: 443": true, "port: [22, 400-500]": true, "port: 40000": false, "src_port: 40000": true,
 		"Proto: TCP": true, "proto: 17": false, "service: tls": true, "service: dns": false, "port: 443, proto: udp": false,
 		"from: 2024-05-02, to: 2024-05-02": true, "to: 2024-05-02 09:30": true, "to: 2024-05-02 09:30:19": false,
