@@ -52,7 +52,7 @@ func (c container) write(w io.Writer, state any) (int64, error) {
 	return io.Copy(w, io.MultiReader(bytes.NewReader(header), bytes.NewReader(body)))
 }
 
-// read returns the body, once the header vouches for it.
+// read returns the body, once it matches the header.
 func (c container) read(r io.Reader) ([]byte, error) {
 	var header fileHeader
 	err := binary.Read(r, binary.LittleEndian, &header)

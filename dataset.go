@@ -86,3 +86,8 @@ func drainBatches(next func() (*source.Batch, error), each func(*source.Batch) e
 		return nil
 	})
 }
+
+// featuresOf returns the rows without labels, times and the like, so that Take copies less.
+func featuresOf(rows *table.Table) *table.Table {
+	return &table.Table{Schema: rows.Schema, Columns: rows.Columns}
+}

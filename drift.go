@@ -86,13 +86,8 @@ func (p periodCounts) add(s Scored) error {
 	if p.by == "" || s.Times == nil {
 		return p.addTo(table.NoTime, &s.Table, s.FlowScores)
 	}
-	cells := table.Table{Schema: s.Schema, Columns: s.Columns}
 	for start, rows := range p.by.Group(s.Times) {
-		scores := make([]float64, len(rows))
-		for i, row := range rows {
-			scores[i] = s.FlowScores[row]
-		}
-		if err := p.addTo(start, cells.Take(rows), scores); err != nil {
+		if err := p.addTo(start, featuresOf(&s.Table).Take(rows), pick(s.FlowScores, rows)); err != nil {
 			return fmt.Errorf("%s: %w", s.File, err)
 		}
 	}

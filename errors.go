@@ -16,6 +16,8 @@ var (
 	ErrNeedsTraffic = errors.New("another false-positive budget needs traffic to set the threshold on")
 	// ErrNothingToSelect is for an input in which no record is left to choose.
 	ErrNothingToSelect = errors.New("every record has the features of one that is labelled or excluded already")
+	// ErrNoVerdicts is for [Options.Verdicts] that label no record.
+	ErrNoVerdicts = errors.New("no verdict applies")
 	// ErrUndated is for records that cannot be placed in time.
 	ErrUndated = errors.New("the records have no dates")
 	// ErrTooManyPeriods is for records that span more periods than [Detector.Drift] keeps.

@@ -107,7 +107,6 @@ func (d *Detector) Evaluate(ctx context.Context, paths []string, in source.Optio
 	var err error
 	e.Tally, err = d.stream(ctx, paths, in, func(s Scored) error {
 		e.add(d, s, types)
-		e.addGroups(s)
 		return named.add(s, in.Threads)
 	})
 	if err != nil {
@@ -139,7 +138,9 @@ func (d *Detector) withLabels(in source.Options) source.Options {
 }
 
 func (e *Evaluation) add(d *Detector, s Scored, types map[string]*AttackType) {
+	fingerprints := s.Fingerprints()
 	for _, i := range s.Rows(table.Benign, table.Attack) {
+		e.conversations, e.fingerprints = append(e.conversations, s.Conversation(i)), append(e.fingerprints, fingerprints[i])
 		score, alert := s.Scores[i], d.alerts(s, i)
 		if alert { // the metrics know an alert only by its score
 			score = max(score, math.Nextafter(e.Threshold, 2))
@@ -161,17 +162,6 @@ func (e *Evaluation) add(d *Detector, s Scored, types map[string]*AttackType) {
 				types[name].Alerts++
 			}
 		}
-	}
-}
-
-func (e *Evaluation) addGroups(s Scored) {
-	fingerprints := s.Fingerprints()
-	for _, i := range s.Rows(table.Benign, table.Attack) {
-		var conversation uint64
-		if s.Conversations != nil {
-			conversation = s.Conversations[i]
-		}
-		e.conversations, e.fingerprints = append(e.conversations, conversation), append(e.fingerprints, fingerprints[i])
 	}
 }
 

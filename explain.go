@@ -98,7 +98,7 @@ func (d *Detector) ExplainRows(s Scored, alerts []int, threads int) ([]Explanati
 	if rows == nil {
 		return all, nil
 	}
-	explained, err := d.explain((&table.Table{Schema: s.Schema, Columns: s.Columns}).Take(rows), threads)
+	explained, err := d.explain(featuresOf(&s.Table).Take(rows), threads)
 	for k, explanation := range explained {
 		all[places[k]] = explanation
 	}
@@ -131,7 +131,7 @@ func (d *Detector) explain(rows *table.Table, threads int) ([]Explanation, error
 		return nil, nil
 	}
 	first, group := rows.Distinct()
-	distinct := (&table.Table{Schema: rows.Schema, Columns: rows.Columns}).Take(first)
+	distinct := featuresOf(rows).Take(first)
 	recoded, _, err := d.recoder.Recode(distinct)
 	if err != nil {
 		return nil, err

@@ -35,7 +35,7 @@ func (s Scored) Familiar(i int) bool { return s.NewKinds == nil || s.NewKinds[i]
 // DescribeKind says in words how record i, which the Detector scored, is unlike the traffic
 // of training. It returns "" for a familiar record.
 func (d *Detector) DescribeKind(s Scored, i int) (string, error) {
-	record := (&table.Table{Schema: s.Schema, Columns: s.Columns}).Slice(i, i+1)
+	record := featuresOf(&s.Table).Slice(i, i+1)
 	rows, _, err := d.recoder.Recode(record)
 	if err != nil {
 		return "", err

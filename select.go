@@ -56,7 +56,7 @@ func (s *Selection) Origin(i int) (file string, row int64) {
 	return s.records[i].File, s.records[i].Row
 }
 
-// Chance returns that with which row i was drawn.
+// Chance returns the probability with which row i was drawn.
 func (s *Selection) Chance(i int) float64 { return s.records[i].Chance }
 
 // WriteCSV writes the file in which people fill in the labels: file, row, time, what
@@ -83,7 +83,7 @@ func (d *Detector) SelectBatch(ctx context.Context, b *source.Batch, o SelectOpt
 	})
 }
 
-// choose draws from the records that stream has another Detector score.
+// choose draws from the records of stream, which scores them with the Detector that it is given.
 func (d *Detector) choose(ctx context.Context, in source.Options, o SelectOptions, stream func(*Detector, func(Scored) error) (Tally, error)) (*Selection, error) {
 	if err := o.Validate(); err != nil {
 		return nil, err

@@ -151,15 +151,7 @@ func Train(ctx context.Context, data *Dataset, o Options) (*Detector, error) {
 	peaks := evidence.Peaks(held, scores)
 	// A block stands for its conversations too, which it holds whole.
 	groups := [][]uint64{fitted.Blocks, held.Fingerprints()}
-	d.threshold = metrics.ThresholdWithMargin(held.Labels, peaks, held.Weights, o.MaxFPR, groups...)
-	if !d.oneClass() {
-		d.threshold = min(d.threshold, metrics.MarginLimit(held.Labels, peaks, held.Weights, o.MaxFPR))
-		// Where the highest score alone overruns the budget a little, keeping it would find nothing at all.
-		const mostOverrun = 3
-		if d.threshold == slices.Max(peaks) && metrics.Threshold(held.Labels, peaks, held.Weights, mostOverrun*o.MaxFPR) < d.threshold {
-			d.threshold = math.Nextafter(d.threshold, 0)
-		}
-	}
+	d.threshold = d.chooseThreshold(held, peaks, groups, o.MaxFPR)
 	if d.reference, err = d.newReference(data.Rows, held, scores, o.Threads); err != nil {
 		return nil, err
 	}
@@ -182,6 +174,21 @@ func Train(ctx context.Context, data *Dataset, o Options) (*Detector, error) {
 	}
 	d.training.Notes = slices.Concat(presumed, notes, d.caveats(plan), types().notes)
 	return d, nil
+}
+
+// chooseThreshold keeps the false-positive budget on the held-back rows, with a margin for new traffic.
+func (d *Detector) chooseThreshold(held *table.Table, peaks []float64, groups [][]uint64, maxFPR float64) float64 {
+	threshold := metrics.ThresholdWithMargin(held.Labels, peaks, held.Weights, maxFPR, groups...)
+	if d.oneClass() {
+		return threshold
+	}
+	threshold = min(threshold, metrics.MarginLimit(held.Labels, peaks, held.Weights, maxFPR))
+	// Where the highest score alone overruns the budget a little, keeping it would find nothing at all.
+	const mostOverrun = 3
+	if threshold == slices.Max(peaks) && metrics.Threshold(held.Labels, peaks, held.Weights, mostOverrun*maxFPR) < threshold {
+		return math.Nextafter(threshold, 0)
+	}
+	return threshold
 }
 
 // chooseModel settles o.Model and checks that it can learn from the data. It returns

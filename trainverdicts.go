@@ -2,7 +2,6 @@ package swapcon
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -14,9 +13,6 @@ import (
 	"github.com/swapcon/swapcon/source"
 	"github.com/swapcon/swapcon/table"
 )
-
-// ErrNoVerdicts is the error for [Options.Verdicts] that label no record.
-var ErrNoVerdicts = errors.New("no verdict applies")
 
 // A verdictLabeller puts verdicts in the place of the labels that the input has.
 type verdictLabeller struct {

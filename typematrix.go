@@ -2,7 +2,6 @@ package swapcon
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/swapcon/swapcon/internal/learn/attacktype"
@@ -117,7 +116,7 @@ func (c *typeCounter) count(class *TypeClass, column int) {
 func (c *typeCounter) result() *TypeMatrix {
 	m, unknown := &c.matrix, len(c.matrix.Columns)-1
 	named, scored := make([]int, len(m.Columns)), 0
-	for class := range maps.Values(c.classes) {
+	for _, class := range c.classes {
 		m.Classes = append(m.Classes, *class)
 		for k, n := range class.Counts {
 			named[k] += n

@@ -51,14 +51,14 @@ var wordSeed = maphash.MakeSeed()
 
 func wordPoint(word string) point { return point{low: maphash.String(wordSeed, word)} }
 
-// A reach holds at least the values on an axis that a rule matches.
-type reach struct {
+// A projection holds at least the values on an axis that a rule matches.
+type projection struct {
 	axis      axis
 	intervals []interval
 }
 
-func reachOf[T any](a axis, values []T, span func(T) interval) reach {
-	r := reach{axis: a}
+func project[T any](a axis, values []T, span func(T) interval) projection {
+	r := projection{axis: a}
 	for _, value := range values {
 		r.intervals = append(r.intervals, span(value))
 	}
@@ -86,10 +86,10 @@ type Index struct {
 
 // Index returns one for the rules as they now are.
 func (s Set) Index() *Index {
-	// Each rule is filed on the axis on which it overlaps the fewest others.
+	// Each rule is indexed on the axis on which it overlaps the fewest others.
 	var firsts, lasts [axes][]point
 	for i := range s {
-		for _, r := range s[i].reaches {
+		for _, r := range s[i].projections {
 			for _, span := range r.intervals {
 				firsts[r.axis], lasts[r.axis] = append(firsts[r.axis], span.first), append(lasts[r.axis], span.last)
 			}
@@ -99,31 +99,31 @@ func (s Set) Index() *Index {
 		slices.SortFunc(firsts[a], point.compare)
 		slices.SortFunc(lasts[a], point.compare)
 	}
-	crowd := func(r reach) (most int) {
+	overlaps := func(r projection) (most int) {
 		for _, span := range r.intervals {
 			most = max(most, countUpTo(firsts[r.axis], span.last)-countBelow(lasts[r.axis], span.first))
 		}
 		return most
 	}
 	x := &Index{set: s}
-	var filed [axes][]entry
+	var entries [axes][]entry
 	for i := range s {
-		if len(s[i].reaches) == 0 {
+		if len(s[i].projections) == 0 {
 			x.always = append(x.always, int32(i))
 			continue
 		}
-		r, least := s[i].reaches[0], math.MaxInt
-		for _, other := range s[i].reaches {
-			if n := crowd(other); n < least {
+		r, least := s[i].projections[0], math.MaxInt
+		for _, other := range s[i].projections {
+			if n := overlaps(other); n < least {
 				r, least = other, n
 			}
 		}
 		for _, span := range r.intervals {
-			filed[r.axis] = append(filed[r.axis], entry{span, int32(i)})
+			entries[r.axis] = append(entries[r.axis], entry{span, int32(i)})
 		}
 	}
 	for a := range axes {
-		x.trees[a] = newSegmentTree(filed[a])
+		x.trees[a] = newSegmentTree(entries[a])
 	}
 	return x
 }

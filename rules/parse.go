@@ -116,7 +116,7 @@ func parseRule(node *yaml.Node) (Rule, error) {
 		return Rule{}, fmt.Errorf("line %d: the time span ends before it starts", node.Line)
 	}
 	if rule.Uses("from") || rule.Uses("to") {
-		rule.reaches = append(rule.reaches, reach{timeAxis, []interval{{numberPoint(rule.from), numberPoint(rule.to)}}})
+		rule.projections = append(rule.projections, projection{timeAxis, []interval{{numberPoint(rule.from), numberPoint(rule.to)}}})
 	}
 	return rule, nil
 }
@@ -197,7 +197,7 @@ func (rule *Rule) parseCondition(key string, values []string) (condition, error)
 	case "src", "dst", "host":
 		all, err := parseAll(values, parseNetwork)
 		n, on := newNetworks(all), axis(slices.Index([]string{sourceAxis: "src", destinationAxis: "dst", hostAxis: "host"}, key))
-		rule.selective, rule.reaches = rule.selective || !n.coverFamily(), append(rule.reaches, reachOf(on, n, networkInterval))
+		rule.selective, rule.projections = rule.selective || !n.coverFamily(), append(rule.projections, project(on, n, networkInterval))
 		return func(r *conn.Record) bool {
 			return on != destinationAxis && n.contain(r.Source) || on != sourceAxis && n.contain(r.Destination)
 		}, err
@@ -205,15 +205,15 @@ func (rule *Rule) parseCondition(key string, values []string) (condition, error)
 		all, err := parseAll(values, parsePorts)
 		p := newPorts(all)
 		if rule.selective = rule.selective || !p.coverAll(); key == "src_port" {
-			rule.reaches = append(rule.reaches, reachOf(sourcePortAxis, p, portInterval))
+			rule.projections = append(rule.projections, project(sourcePortAxis, p, portInterval))
 			return func(r *conn.Record) bool { return p.contain(r, r.Source) }, err
 		}
-		rule.reaches = append(rule.reaches, reachOf(portAxis, p, portInterval))
+		rule.projections = append(rule.projections, project(portAxis, p, portInterval))
 		return func(r *conn.Record) bool { return p.contain(r, r.Destination) }, err
 	case "proto":
 		names, err := parseAll(values, func(value string) (string, error) { return usualProtocol(conn.ParseProtocol(value)), nil })
 		rule.selective = rule.selective || !slices.Contains(names, "tcp") || !slices.Contains(names, "udp")
-		rule.reaches = append(rule.reaches, reachOf(protocolAxis, names, wordInterval))
+		rule.projections = append(rule.projections, project(protocolAxis, names, wordInterval))
 		return func(r *conn.Record) bool { return slices.Contains(names, usualProtocol(r.Protocol)) }, err
 	case "service":
 		rule.selective = true
@@ -221,7 +221,7 @@ func (rule *Rule) parseCondition(key string, values []string) (condition, error)
 		if slices.Contains(values, "ssl") || slices.Contains(values, "tls") {
 			values = append(values, "ssl", "tls")
 		}
-		rule.reaches = append(rule.reaches, reachOf(serviceAxis, values, wordInterval))
+		rule.projections = append(rule.projections, project(serviceAxis, values, wordInterval))
 		return func(r *conn.Record) bool { return hasService(r, values) }, nil
 	}
 	return nil, errors.New("no such key\nhint: the keys are name, label, src, dst, host, port, src_port, proto, service, from and to")

@@ -39,8 +39,8 @@ type Rule struct {
 	Label  table.Label
 	Labels bool
 
-	conditions []condition
-	reaches    []reach
+	conditions  []condition
+	projections []projection
 	// keys are those that the rule was written with.
 	keys []string
 	// selective says that a condition other than time leaves out ordinary traffic.

@@ -42,7 +42,7 @@ func writeAs(path string, mode fs.FileMode, write func(io.Writer) error) error {
 			return describe(path, err)
 		}
 	}
-	buffer := bufio.NewWriter(named{f, path})
+	buffer := bufio.NewWriter(namedWriter{f, path})
 	if err := write(buffer); err != nil {
 		return err
 	}
@@ -55,13 +55,13 @@ func writeAs(path string, mode fs.FileMode, write func(io.Writer) error) error {
 	return install(f, path, target)
 }
 
-// A named is a temporary file whose errors speak of the path that it will have.
-type named struct {
+// A namedWriter is a temporary file whose errors speak of the path that it will have.
+type namedWriter struct {
 	file *os.File
 	path string
 }
 
-func (n named) Write(p []byte) (int, error) {
+func (n namedWriter) Write(p []byte) (int, error) {
 	written, err := n.file.Write(p)
 	if err != nil {
 		err = describe(n.path, err)

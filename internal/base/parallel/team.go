@@ -70,7 +70,7 @@ func (t *Team) Close() {
 func (t *Team) startRound() {
 	t.round.Add(1)
 	for worker := 1; worker < len(t.shares); worker++ {
-		t.shares[worker].rouse()
+		t.shares[worker].notify()
 	}
 }
 
@@ -96,14 +96,14 @@ func (t *Team) drain(worker int) {
 			}
 			t.work(worker, int(uint32(span)))
 			if t.left.Add(-1) == 0 {
-				t.shares[0].rouse()
+				t.shares[0].notify()
 			}
 		}
 	}
 }
 
 // await spins for about the length of one piece of work, giving way to other
-// goroutines as it goes, and then sleeps until roused.
+// goroutines as it goes, and then sleeps until notified.
 func (s *share) await(ready func() bool) {
 	const spins, yieldEvery = 1 << 16, 1 << 11
 	for spin := 1; spin < spins; spin++ {
@@ -121,11 +121,8 @@ func (s *share) await(ready func() bool) {
 	s.asleep.Store(false)
 }
 
-func (s *share) rouse() {
+func (s *share) notify() {
 	if s.asleep.Load() {
-		select {
-		case s.wake <- struct{}{}:
-		default:
-		}
+		Signal(s.wake)
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// A ruler is an Axis fitted to data and laid between two positions on a canvas.
-type ruler struct {
+// A fittedAxis is an Axis fitted to data and laid between two positions on a canvas.
+type fittedAxis struct {
 	Axis
 	lo, hi   float64
 	from, to float64
@@ -15,8 +15,8 @@ type ruler struct {
 }
 
 // fit chooses the range that shows the values, with room around them.
-func fit(a Axis, values []float64) *ruler {
-	r := &ruler{Axis: a, lo: math.Inf(1), hi: math.Inf(-1), whole: !a.Percent && a.Min == a.Max}
+func fit(a Axis, values []float64) *fittedAxis {
+	r := &fittedAxis{Axis: a, lo: math.Inf(1), hi: math.Inf(-1), whole: !a.Percent && a.Min == a.Max}
 	for _, v := range values {
 		if finite(v) && (a.Scale != Log || v > 0) {
 			r.lo, r.hi = min(r.lo, v), max(r.hi, v)
@@ -53,7 +53,7 @@ func LogitRange(values []float64) (lo, hi float64) {
 }
 
 // pad widens the range a little, but not past zero or 100% if the data stop there.
-func (r *ruler) pad() {
+func (r *fittedAxis) pad() {
 	lo, hi := r.Scale.forward(r.lo), r.Scale.forward(r.hi)
 	room := 0.05*hi - 0.05*lo
 	if room <= 1e-12*math.Abs(hi) {
@@ -101,7 +101,7 @@ func (s Scale) inverse(v float64) float64 {
 }
 
 // share returns how far along the axis v lies, from 0 to 1.
-func (r *ruler) share(v float64) float64 {
+func (r *fittedAxis) share(v float64) float64 {
 	lo, hi := r.Scale.forward(r.lo), r.Scale.forward(r.hi)
 	share := (r.Scale.forward(min(max(v, r.lo), r.hi)) - lo) / (hi - lo)
 	if math.IsNaN(share) {
@@ -111,9 +111,9 @@ func (r *ruler) share(v float64) float64 {
 }
 
 // at returns the position of v. Values out of range lie at the ends.
-func (r *ruler) at(v float64) float64 { return r.from + r.share(v)*(r.to-r.from) }
+func (r *fittedAxis) at(v float64) float64 { return r.from + r.share(v)*(r.to-r.from) }
 
-func (r *ruler) length() float64 { return math.Abs(r.to - r.from) }
+func (r *fittedAxis) length() float64 { return math.Abs(r.to - r.from) }
 
 // extent lists what an axis must show of the series' Y and of the rules.
 func extent(series []Series, rules []Rule) []float64 {

@@ -58,7 +58,7 @@ func (b Bars) draw(c *canvas) {
 }
 
 // step is the decimal place to which values are written.
-func (b Bars) step(x *ruler) float64 {
+func (b Bars) step(x *fittedAxis) float64 {
 	if x.whole && x.hi > 2 {
 		return 1
 	}
@@ -72,7 +72,7 @@ func (b Bars) label(v, step float64) string {
 	return b.Axis.format(v, step)
 }
 
-func (b Bars) bar(c *canvas, x *ruler, y float64, s style, value, spread float64) {
+func (b Bars) bar(c *canvas, x *fittedAxis, y float64, s style, value, spread float64) {
 	lo, hi := point{x.at(value - spread), y}, point{x.at(value + spread), y}
 	if b.Dots {
 		c.whisker(lo, hi, s.colour())

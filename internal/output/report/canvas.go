@@ -60,8 +60,8 @@ func (c *canvas) lines(x, y float64, a anchor, lines []string, attributes string
 	}
 }
 
-// upright writes a line that reads upwards, centred on the point.
-func (c *canvas) upright(x, y float64, s string) {
+// verticalText writes a line that reads upwards, centred on the point.
+func (c *canvas) verticalText(x, y float64, s string) {
 	c.text(x, y, middle, s, fmt.Sprintf(` transform="rotate(-90 %s %s)"`, number(x), number(y)))
 }
 

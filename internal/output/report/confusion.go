@@ -21,28 +21,28 @@ func (m Confusion) draw(c *canvas) {
 		y := top + (float64(i)+0.5)*cellHeight
 		for j, count := range row {
 			x, share := left+(float64(j)+0.5)*cellWidth, float64(count)/float64(row[0]+row[1])
-			paper, pen := shade(share)
-			c.box(x-cellWidth/2, y-cellHeight/2, x+cellWidth/2, y+cellHeight/2, fill(paper)+` stroke="#fff"`)
-			c.text(x, y-8, middle, text.Int(count), fill(pen)+bold)
-			c.text(x, y+8, middle, text.Percent(share), fill(pen))
+			background, foreground := shade(share)
+			c.box(x-cellWidth/2, y-cellHeight/2, x+cellWidth/2, y+cellHeight/2, fill(background)+` stroke="#fff"`)
+			c.text(x, y-8, middle, text.Int(count), fill(foreground)+bold)
+			c.text(x, y+8, middle, text.Percent(share), fill(foreground))
 		}
 		c.text(left-6, y, end, names[i], "")
 		c.text(left+(float64(i)+0.5)*cellWidth, bottom+10, middle, names[i], "")
 	}
-	c.upright(left-labels+lineHeight/2, top+cellHeight, "true class")
+	c.verticalText(left-labels+lineHeight/2, top+cellHeight, "true class")
 	c.text(left+cellWidth, bottom+14+lineHeight, middle, "predicted", "")
 	c.height = bottom + 2*lineHeight + 8 + margin
 }
 
 // shade returns a blue that darkens with share, and a colour to write on it.
-func shade(share float64) (paper, pen string) {
+func shade(share float64) (background, foreground string) {
 	if !finite(share) {
 		return "#f2f2f2", ink
 	}
 	mix := func(light, dark float64) int { return int(light + share*(dark-light)) }
-	pen = ink
+	foreground = ink
 	if share > 0.65 {
-		pen = white
+		foreground = white
 	}
-	return fmt.Sprintf("#%02x%02x%02x", mix(240, 0), mix(246, 0x53), mix(251, 0x8f)), pen
+	return fmt.Sprintf("#%02x%02x%02x", mix(240, 0), mix(246, 0x53), mix(251, 0x8f)), foreground
 }

@@ -35,7 +35,7 @@ func edges(n int, through float64) []float64 {
 
 // bin returns the share of the values between each two edges. A value on an
 // edge falls below it, as a score at the threshold raises no alert.
-func (r *ruler) bin(values, edges []float64) []float64 {
+func (r *fittedAxis) bin(values, edges []float64) []float64 {
 	shares := make([]float64, len(edges)-1)
 	for _, v := range values {
 		i, _ := slices.BinarySearch(edges[1:len(shares)], r.share(v))
@@ -48,7 +48,7 @@ func (h Histogram) key() []entry {
 	var entries []entry
 	for k, s := range h.Samples {
 		if s.Name != "" {
-			entries = append(entries, entry{s.Name, style(k), lineGlyph | washGlyph})
+			entries = append(entries, entry{s.Name, style(k), lineGlyph | shadedGlyph})
 		}
 	}
 	return entries
@@ -85,7 +85,7 @@ func (h Histogram) draw(c *canvas) {
 			steps = append(steps, point{left, f.y.at(share)}, point{right, f.y.at(share)})
 		}
 		outline := polyline(simplify(append(steps, point{x.to, f.y.from})))
-		c.path(outline, style(k).wash())
+		c.path(outline, style(k).shading())
 		c.path(outline, style(k).line())
 	}
 	c.verticalRules(h.Rules, x, f.y.to, f.y.from)

@@ -7,11 +7,11 @@ const tickLength = 4
 // A frame is the area between a chart's two axes.
 type frame struct {
 	*canvas
-	x, y *ruler
+	x, y *fittedAxis
 }
 
 // frame lays out and draws the title and the axes, and sets the height.
-func (c *canvas) frame(title string, x, y *ruler) frame {
+func (c *canvas) frame(title string, x, y *fittedAxis) frame {
 	y.to = c.title(title, 36) + lineHeight/2
 	y.from = y.to + cmp.Or(c.plotHeight, min(max(0.62*c.width, 130), 260))
 	if c.tall {
@@ -24,7 +24,7 @@ func (c *canvas) frame(title string, x, y *ruler) frame {
 	x.from, x.to = margin+labels+tickLength+3, c.width-3*margin
 	if y.Label != "" {
 		x.from += lineHeight + 4
-		c.upright(margin+lineHeight/2, (y.from+y.to)/2, shorten(y.Label, y.length()+2*lineHeight))
+		c.verticalText(margin+lineHeight/2, (y.from+y.to)/2, shorten(y.Label, y.length()+2*lineHeight))
 	}
 	for _, t := range ticks {
 		at := y.at(t.value)
@@ -38,7 +38,7 @@ func (c *canvas) frame(title string, x, y *ruler) frame {
 }
 
 // bottomAxis draws x under the area from top to bottom, and sets the height.
-func (c *canvas) bottomAxis(x *ruler, top, bottom float64) {
+func (c *canvas) bottomAxis(x *fittedAxis, top, bottom float64) {
 	depth := 0
 	for _, t := range x.ticks(true) {
 		at, half := x.at(t.value), widest(t.lines)/2
@@ -62,7 +62,7 @@ func (f frame) point(x, y float64) point { return point{f.x.at(x), f.y.at(y)} }
 var ruleStroke = stroke(ink, 1) + ` stroke-dasharray="4 3"`
 
 // verticalRules draws rules from top to bottom, each labelled above top.
-func (c *canvas) verticalRules(rules []Rule, x *ruler, top, bottom float64) {
+func (c *canvas) verticalRules(rules []Rule, x *fittedAxis, top, bottom float64) {
 	for i, rule := range rules {
 		if finite(rule.At) {
 			at, label := x.at(rule.At), shorten(rule.Label, c.width)
@@ -106,7 +106,7 @@ func clearance(p point, lines [][]point) float64 {
 	return nearest
 }
 
-// whisker joins two points on a level or upright line, and caps its ends.
+// whisker joins two points on a horizontal or vertical line, and caps its ends.
 func (c *canvas) whisker(a, b point, colour string) {
 	if a == b {
 		return

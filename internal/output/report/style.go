@@ -52,7 +52,7 @@ func (s style) line() string {
 	return stroke(s.colour(), 1.7)
 }
 
-func (s style) wash() string { return fill(s.colour()) + ` fill-opacity=".22"` }
+func (s style) shading() string { return fill(s.colour()) + ` fill-opacity=".22"` }
 
 // markers draws the style's shape at each point.
 func (c *canvas) markers(s style, points []point, radius float64, attributes string) {
@@ -114,7 +114,7 @@ const (
 	lineGlyph glyph = 1 << iota
 	markerGlyph
 	solidGlyph
-	washGlyph
+	shadedGlyph
 )
 
 // An entry is one item of a legend.
@@ -135,8 +135,8 @@ func (e entry) swatch() *canvas {
 	if e.glyph&solidGlyph != 0 {
 		c.box(1, 0, 13, 12, fill(e.style.colour()))
 	}
-	if e.glyph&washGlyph != 0 {
-		c.box(0, 2, c.width, 12, e.style.wash())
+	if e.glyph&shadedGlyph != 0 {
+		c.box(0, 2, c.width, 12, e.style.shading())
 		c.line(0, 2, c.width, 2, e.style.line())
 	} else if e.glyph&lineGlyph != 0 {
 		c.line(0, 6, c.width, 6, e.style.line())

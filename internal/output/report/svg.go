@@ -9,28 +9,28 @@ import (
 // caption is the drawing's title, which is not drawn.
 func (f Figure) writeSVG(w io.Writer) error {
 	legend, rows := f.layOut()
-	sheet := &canvas{name: f.Caption}
+	figure := &canvas{name: f.Caption}
 	for _, row := range rows {
-		sheet.width = max(sheet.width, float64(len(row)*row[0].Width))
+		figure.width = max(figure.width, float64(len(row)*row[0].Width))
 	}
 	if len(rows) == 0 {
-		sheet.width = pageWidth
-		sheet.empty(f.Caption)
+		figure.width = pageWidth
+		figure.empty(f.Caption)
 	}
 	for _, row := range rows {
-		width, top := float64(row[0].Width), sheet.height
+		width, top := float64(row[0].Width), figure.height
 		for i, p := range row {
 			c := drawChart(p.chart, p.Width)
 			c.legend(p.Legend)
-			sheet.place(c, (sheet.width-float64(len(row))*width)/2+float64(i)*width, top)
-			sheet.height = max(sheet.height, top+c.height)
+			figure.place(c, (figure.width-float64(len(row))*width)/2+float64(i)*width, top)
+			figure.height = max(figure.height, top+c.height)
 		}
 	}
-	sheet.legend(legend)
-	page := &canvas{name: f.Caption, width: sheet.width, height: sheet.height}
+	figure.legend(legend)
+	page := &canvas{name: f.Caption, width: figure.width, height: figure.height}
 	fmt.Fprintf(&page.body, "<title>%s</title>", escape(f.Caption))
 	page.box(0, 0, page.width, page.height, fill(white))
-	page.place(sheet, 0, 0)
+	page.place(figure, 0, 0)
 	_, err := fmt.Fprintf(w, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n%s\n", page.svg())
 	return err
 }

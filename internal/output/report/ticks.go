@@ -17,7 +17,7 @@ type tick struct {
 }
 
 // ticks returns the finest round values whose labels stay clear of each other.
-func (r *ruler) ticks(horizontal bool) []tick {
+func (r *fittedAxis) ticks(horizontal bool) []tick {
 	room := func(a, b tick) float64 {
 		switch {
 		case len(r.Names) > 0 && horizontal:
@@ -46,7 +46,7 @@ func (r *ruler) ticks(horizontal bool) []tick {
 }
 
 // choices yields sets of ticks from fine to coarse.
-func (r *ruler) choices() iter.Seq[[]tick] {
+func (r *fittedAxis) choices() iter.Seq[[]tick] {
 	switch {
 	case len(r.Names) > 0:
 		return r.namedTicks
@@ -59,7 +59,7 @@ func (r *ruler) choices() iter.Seq[[]tick] {
 	}
 }
 
-func (r *ruler) namedTicks(yield func([]tick) bool) {
+func (r *fittedAxis) namedTicks(yield func([]tick) bool) {
 	for stride := 1; stride <= len(r.Names); stride++ {
 		width := max(r.length()/float64(len(r.Names))*float64(stride)-4, 64)
 		var ticks []tick
@@ -72,7 +72,7 @@ func (r *ruler) namedTicks(yield func([]tick) bool) {
 	}
 }
 
-func (r *ruler) linearTicks(yield func([]tick) bool) {
+func (r *fittedAxis) linearTicks(yield func([]tick) bool) {
 	const most = 10
 	span := r.hi - r.lo
 	unit := math.Pow(10, math.Floor(math.Log10(span/most)))
@@ -92,7 +92,7 @@ func (r *ruler) linearTicks(yield func([]tick) bool) {
 	}
 }
 
-func (r *ruler) decadeTicks(yield func([]tick) bool) {
+func (r *fittedAxis) decadeTicks(yield func([]tick) bool) {
 	label := func(values []float64) []tick {
 		slices.Sort(values)
 		var ticks []tick
@@ -112,7 +112,7 @@ func (r *ruler) decadeTicks(yield func([]tick) bool) {
 }
 
 // decades lists multiples of every stride-th power of ten, as suits the scale.
-func (r *ruler) decades(stride int, multiples ...float64) []float64 {
+func (r *fittedAxis) decades(stride int, multiples ...float64) []float64 {
 	var values []float64
 	for e := -300 / stride * stride; e <= 300; e += stride {
 		for _, m := range multiples {
@@ -129,7 +129,7 @@ func (r *ruler) decades(stride int, multiples ...float64) []float64 {
 	return values
 }
 
-func (r *ruler) timeTicks(yield func([]tick) bool) {
+func (r *fittedAxis) timeTicks(yield func([]tick) bool) {
 	const month, year = 30 * secondsPerDay, 360 * secondsPerDay
 	for _, step := range []int{
 		1, 10, 60, 300, 900, 3600, 2 * 3600, 3 * 3600, 6 * 3600, 12 * 3600,

@@ -4,7 +4,6 @@ package tablefile
 
 import (
 	"context"
-	"errors"
 	"io"
 	"sync"
 
@@ -55,19 +54,10 @@ func Write(ctx context.Context, out io.Writer, t *table.Table, in source.Summary
 		return w, nil
 	})
 	defer chunks.Stop()
-	for {
-		w, err := chunks.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err == nil {
-			err = w.Flush()
-		}
-		if err != nil {
-			return err
-		}
-		writers.Put(w)
-	}
+	return parallel.Drain(chunks.Next, func(w *records.Writer) error {
+		defer writers.Put(w)
+		return w.Flush()
+	})
 }
 
 func plainWords(t *table.Table) table.Coded {
