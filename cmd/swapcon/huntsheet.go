@@ -93,7 +93,7 @@ func (o *huntFlags) writeSheet(ctx context.Context, s *session, paths []string, 
 	}
 	ordinary := len(slices.DeleteFunc(slices.Clone(records), func(r *choose.Record) bool { return r.Incident != "" }))
 	s.say("wrote %s: %s of incidents, then %s", o.sheet, text.Count(len(records)-ordinary, "conversation"), text.Count(ordinary, "ordinary one"))
-	s.say("write benign or attack in the label column, then give it to swapcon train --verdicts")
+	s.say("write benign or attack in its last column, label, then give it to swapcon train --verdicts")
 	return nil
 }
 
