@@ -76,6 +76,22 @@ func TestEverySupervisedKindNamesTypes(t *testing.T) {
 	}
 }
 
+func TestColumnOfVictimsNamesNoType(t *testing.T) {
+	for _, c := range []struct {
+		column, benign string
+		named          bool
+	}{{"infected_box", "", false}, {"remark", "none", false}, {"remark", "normal", true}, {"incident_kind", "", true}} {
+		file := "bytes,label," + c.column + "\n"
+		for i := range 100 {
+			file += fmt.Sprintf("%d,benign,%s\n%d,attack,%s\n", i, c.benign, 900+i, []string{"payroll", "annaspc"}[i%2])
+		}
+		d := must(swapcon.TrainFiles(t.Context(), textFile(t, file), swapcon.Options{Model: boost.Options{Trees: 2}}))
+		if d.KnowsTypes() != c.named || bytes.Contains(fileOf(d), []byte("annaspc")) != c.named || len(d.Features()) != 1 {
+			t.Errorf("%v: the types are %v, and the features %v", c, d.Training().AttackTypes, d.Features().Names())
+		}
+	}
+}
+
 func TestAdaptKeepsRareTypesAndLearnsNewOnes(t *testing.T) {
 	// An even sample of the attacks would have one or two of the scans.
 	files := typedFile(t, ordinary, floods.as("flood", 100_000), scans.as("scan", 8))

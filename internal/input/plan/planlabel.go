@@ -140,7 +140,10 @@ func (p *planner) findAttackNames() {
 			continue
 		}
 		if p.meanings[j] == isOther && p.Layout == nil && p.restatesLabel(j) {
-			p.meanings[j] = isAttackName
+			// One that is merely empty in benign rows may hold victims or notes, which no model file may keep.
+			if p.meanings[j] = isOfAttack; typeColumn.MatchString(table.Key(p.names[j])) || p.saysBenign(j) {
+				p.meanings[j] = isAttackName
+			}
 		}
 		if p.meanings[j] == isAttackName && p.attackName < 0 {
 			p.attackName = j
@@ -148,12 +151,23 @@ func (p *planner) findAttackNames() {
 	}
 }
 
+var typeColumn = regexp.MustCompile(`(type|kind|class|category|family|tactic|technique)$`)
+
+// saysBenign reports whether a column has a word for benign in the sample.
+func (p *planner) saysBenign(j int) bool {
+	for i := range p.table.Sample.Rows {
+		if slices.Contains(benignNames, labelKey(string(p.table.Sample.Cell(i, j)))) {
+			return true
+		}
+	}
+	return false
+}
+
 // restatesLabel reports whether a column is empty or says benign in the benign
 // rows of the sample, and in no others.
 func (p *planner) restatesLabel(j int) bool {
 	sample, labels := p.table.Sample, map[string]table.Label{}
 	var counts table.Counts
-	named := false
 	for i := range sample.Rows {
 		value := string(sample.Cell(i, p.label))
 		label, ok := labels[value]
@@ -167,7 +181,6 @@ func (p *planner) restatesLabel(j int) bool {
 			return false
 		}
 		counts[label]++
-		named = named || benign
 	}
-	return named && counts[table.Benign] > 0 || min(counts[table.Benign], counts[table.Attack]) > 0 && len(sample.Rows) >= cell.EnoughRows
+	return p.saysBenign(j) && counts[table.Benign] > 0 || min(counts[table.Benign], counts[table.Attack]) > 0 && len(sample.Rows) >= cell.EnoughRows
 }
