@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/encoding"
 	meta "github.com/parquet-go/parquet-go/format"
 	"github.com/x448/float16"
@@ -28,6 +29,9 @@ type column struct {
 	// defined is the definition level of a value that is not null.
 	defined byte
 	format  formatter
+	codec compress.Codec
+	// fixedWidth is the length of a FIXED_LEN_BYTE_ARRAY, and 0 for another type.
+	fixedWidth int64
 	// plain is set if the type isPlainNumber.
 	plain bool
 	// timeOfDay is the unit of a time of day, and 0 for another type.
@@ -40,6 +44,15 @@ type column struct {
 	// entries is the row group's dictionary, formatted once.
 	entries [][]byte
 	numbers *dictionaryNumbers
+}
+
+func newColumn(leaf *parquet.Column) column {
+	t := leaf.Type()
+	c := column{index: leaf.Index(), defined: byte(leaf.MaxDefinitionLevel()), format: formatterOf(t), codec: leaf.Compression(), plain: isPlainNumber(t), timeOfDay: timeOfDayUnit(t)}
+	if t.Kind() == parquet.FixedLenByteArray {
+		c.fixedWidth = int64(t.Length())
+	}
+	return c
 }
 
 // A pageRun is some rows of one page. It has either indexes into entries, or values to format.

@@ -56,6 +56,8 @@ type reader struct {
 	left  int64
 	// row is the number of the next row, which errors give as its line.
 	row int64
+	// checked marks the row groups whose pages are within the limits. Copies of the reader share it.
+	checked []bool
 }
 
 // Open reads the footer, and returns the records.
@@ -76,7 +78,7 @@ func Open(in *format.Stream, _ format.Options) (format.Source, error) {
 	if len(columns) == 0 || len(columns) > table.MaxColumns {
 		return nil, fmt.Errorf("the table has %d plain columns, and must have from 1 to %d", len(columns), table.MaxColumns)
 	}
-	r := reader{file: file, data: data, columns: columns, row: 1}
+	r := reader{file: file, data: data, columns: columns, row: 1, checked: make([]bool, len(file.RowGroups()))}
 	if s.Sample, err = sample(r); err == nil && detectAnoShift(s, columns) {
 		s.Sample, err = sample(r)
 	}
@@ -122,7 +124,7 @@ func leaves(s *format.Table, parent *parquet.Column, columns []column) []column 
 			s.Notes = append(s.Notes, "the column "+cell.Quote(c.Path()[0])+" is left out, as it holds lists")
 		case c.Leaf():
 			s.Names = append(s.Names, name)
-			columns = append(columns, column{index: c.Index(), defined: byte(c.MaxDefinitionLevel()), format: formatterOf(c.Type()), plain: isPlainNumber(c.Type()), timeOfDay: timeOfDayUnit(c.Type())})
+			columns = append(columns, newColumn(c))
 		default:
 			columns = leaves(s, c, columns)
 		}
@@ -155,7 +157,7 @@ func (r *reader) next() (func(*format.Cells), error) {
 			return nil, err
 		}
 	}
-	rows, first := int(min(r.left, format.BatchRows, int64(format.MaxCells/len(r.columns)))), r.row
+	rows, first := int(min(r.left, r.batchRows())), r.row
 	r.left, r.row = r.left-int64(rows), r.row+int64(rows)
 	runs := make([][]pageRun, len(r.columns))
 	for j := range r.columns {
@@ -176,21 +178,23 @@ func (r *reader) next() (func(*format.Cells), error) {
 	}, nil
 }
 
+func (r *reader) batchRows() int64 { return int64(min(format.BatchRows, format.MaxCells/len(r.columns))) }
+
 // openGroup starts on the next row group.
 func (r *reader) openGroup() error {
 	group := r.file.RowGroups()[r.group]
 	r.left = group.NumRows()
+	checker := pageChecker{file: r.data, rows: r.left, batch: r.batchRows(), budget: baseBudget + budgetPerByte*r.data.Size()}
 	for j := range r.columns {
 		c := &r.columns[j]
-		width := 0
-		if t := group.ColumnChunks()[c.index].Type(); t.Kind() == parquet.FixedLenByteArray {
-			width = t.Length()
-		}
-		if err := checkHeaders(r.data, &r.file.Metadata().RowGroups[r.group].Columns[c.index].MetaData, r.left, width); err != nil {
-			return err
+		if !r.checked[r.group] {
+			if err := checker.check(c, &r.file.Metadata().RowGroups[r.group].Columns[c.index].MetaData); err != nil {
+				return err
+			}
 		}
 		c.pages, c.page, c.entries, c.numbers = group.ColumnChunks()[c.index].Pages(), nil, nil, nil
 	}
+	r.checked[r.group] = true
 	return nil
 }
 
