@@ -80,3 +80,25 @@ func TestIdentifiersAreNoLevels(t *testing.T) {
 		t.Errorf("got %.40q", got)
 	}
 }
+
+func TestWrappingCounterIsAFeature(t *testing.T) {
+	_, s, err := read(lines("n,joined,cycle,label", 600, func(i int) string { return fmt.Sprintf("%d,%d,%d,%d", i, i%400, i%64, i%3%2) }), Options{})
+	if got := featureNames(s); err != nil || !slices.Equal(got, []string{"cycle"}) {
+		t.Errorf("the features are %q: %v", got, err)
+	}
+}
+
+func TestPredictedAttackTypeIsNoLabel(t *testing.T) {
+	_, s, err := read("file,row,score,alert,flow_score,familiar,attack_type\na,1,0.1,0,0.1,1,\na,2,0.9,1,0.9,0,scan\n", Options{})
+	if err != nil || s.Unlabelled != 2 || slices.ContainsFunc(s.Columns, func(c Column) bool { return c.Role == "label" }) {
+		t.Errorf("got %+v, %v", s.Columns, err)
+	}
+}
+
+func TestFullWidthWordsInAConnection(t *testing.T) {
+	const log = "ts,id.orig_h,id.orig_p,id.resp_h,id.resp_p,proto,service,conn_state\n1700000000.5,10.0.0.1,50000,10.0.0.2,80,%s\n"
+	want, _, _ := read(fmt.Sprintf(log, "tcp,http,S0"), Options{})
+	if got, _, err := read(fmt.Sprintf(log, "ｔｃｐ,ｈｔｔｐ,Ｓ０"), Options{}); err != nil || got != want {
+		t.Errorf("got %q, %v; want %q", got, err, want)
+	}
+}

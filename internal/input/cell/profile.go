@@ -108,7 +108,8 @@ func (p *Profile) Distinct() map[string]bool {
 // EnoughRows is the fewest cells from which a pattern is believed.
 const EnoughRows = 20
 
-// CountsRows reports whether nearly every cell is one more than the last.
+// CountsRows reports whether nearly every cell is one more than the last. The count may
+// start again where files were joined, but one that keeps wrapping identifies no row.
 func (p *Profile) CountsRows() bool {
 	if len(p.Cells) < EnoughRows {
 		return false
@@ -123,7 +124,7 @@ func (p *Profile) CountsRows() bool {
 		}
 		last = value
 	}
-	return true
+	return 2*len(p.Distinct()) > len(p.Cells)
 }
 
 // DateOrder returns whether the dates start with the day or the month, and false if

@@ -76,7 +76,8 @@ func (p *planner) guessLabel() int {
 	if j := slices.IndexFunc(p.names, mergedLabel.MatchString); free(j) {
 		return j
 	}
-	if j := slices.Index(p.meanings, isAttackName); free(j) {
+	// The attack_type of a file of scores is a model's guess.
+	if j := slices.Index(p.meanings, isAttackName); free(j) && p.index.Lacks([]string{"score", "alert", "flow_score"}) != nil {
 		return j
 	}
 	if last := len(p.names) - 1; p.Layout == nil && last > 0 && free(last) && !p.isLogStatus(last) && (p.table.Names == nil || cell.IsNumber([]byte(p.names[last]))) {

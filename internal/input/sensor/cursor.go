@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"unsafe"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/swapcon/swapcon/conn"
 	"github.com/swapcon/swapcon/internal/input/cell"
 	"github.com/swapcon/swapcon/internal/input/format"
@@ -132,7 +134,7 @@ func (c *Cursor) word(j int, tidy func(string) string) string {
 		return ""
 	}
 	if int(code) == len(list.tidied) {
-		list.tidied = append(list.tidied, tidy(list.Levels[code]))
+		list.tidied = append(list.tidied, tidy(norm.NFKC.String(list.Levels[code])))
 	}
 	return list.tidied[code]
 }
