@@ -72,3 +72,24 @@ func TestCICInSeconds(t *testing.T) {
 		}
 	}
 }
+
+func TestCountsOfAFlowTable(t *testing.T) {
+	for _, names := range []string{
+		"FLOW_DURATION_MILLISECONDS,IN_BYTES,IN_PKTS,OUT_BYTES,OUT_PKTS",
+		"bidirectional_duration_ms,src2dst_bytes,src2dst_packets,dst2src_bytes,dst2src_packets",
+	} {
+		text := "time,src_ip,dst_ip," + names + "\n1700000000,10.0.0.1,10.0.0.2,1500,900,9,400,4\n"
+		r, err := NewReader(context.Background(), strings.NewReader(text), "in", Options{Connections: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got [5]float64
+		_, err = drain(r, func(b *Batch) {
+			c := b.Connections[0]
+			got = [...]float64{c.Duration, c.Sent.IPBytes, c.Sent.Packets, c.Received.IPBytes, c.Received.Packets}
+		})
+		if err != nil || got != [...]float64{1.5, 900, 9, 400, 4} {
+			t.Errorf("%s: got %v, %v", names, got, err)
+		}
+	}
+}

@@ -141,13 +141,14 @@ func Find(names []string) Columns {
 // Place returns the first column that holds a field, or -1.
 func (c Columns) Place(f Field) int { return slices.Index(c, f) }
 
-// Unit returns the unit that the name of a time or a duration states, or 0.
+// Unit returns the unit that the name of a time or a duration states, or 0. ECS's event.duration
+// and CICFlowMeter's Flow Duration imply theirs.
 func Unit(name string) time.Duration {
 	for _, name := range Unwrapped(name) {
 		switch key := table.Key(name); {
 		case key == "eventduration", strings.HasSuffix(key, "ns"), strings.HasSuffix(key, "nanoseconds"):
 			return time.Nanosecond
-		case strings.HasSuffix(key, "us"), strings.HasSuffix(key, "microseconds"):
+		case key == "flowduration", strings.HasSuffix(key, "us"), strings.HasSuffix(key, "microseconds"):
 			return time.Microsecond
 		case strings.HasSuffix(key, "ms"), strings.HasSuffix(key, "msec"), strings.HasSuffix(key, "milliseconds"):
 			return time.Millisecond

@@ -63,9 +63,10 @@ func cicLayout(name, kind string, added ...string) *Layout {
 			"Inbound":             "says which side is the local network",
 			"SimillarHTTP":        "holds the address of a web page",
 		},
-		NamesAttacks: true,
-		RewriteLabel: cicLabel,
-		WorkingDays:  [][2]time.Time{{day(2017, 7, 3), day(2017, 7, 8)}, {day(2018, 2, 14), day(2018, 3, 3)}},
+		NamesAttacks:  true,
+		CountsPayload: true,
+		RewriteLabel:  cicLabel,
+		WorkingDays:   [][2]time.Time{{day(2017, 7, 3), day(2017, 7, 8)}, {day(2018, 2, 14), day(2018, 3, 3)}},
 	}
 	for _, spellings := range cicColumns {
 		l.Features = append(l.Features, spellings[0])

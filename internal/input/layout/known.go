@@ -31,11 +31,12 @@ var Kyoto = &Layout{
 		{"label"},
 		{},
 	},
-	marker:       "flag",
-	markerValues: conn.States,
-	lists:        []string{"service", "ids_detection", "malware_detection", "ashula_detection"},
-	Labels:       map[string]table.Label{"1": table.Benign, "-1": table.Attack, "-2": table.Attack},
-	DateInName:   true,
+	marker:        "flag",
+	markerValues:  conn.States,
+	lists:         []string{"service", "ids_detection", "malware_detection", "ashula_detection"},
+	Labels:        map[string]table.Label{"1": table.Benign, "-1": table.Attack, "-2": table.Attack},
+	DateInName:    true,
+	CountsPayload: true,
 }
 
 var kdd = &Layout{

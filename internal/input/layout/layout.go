@@ -51,6 +51,8 @@ type Layout struct {
 	WorkingDays [][2]time.Time
 	// InSeconds says that durations are in seconds, where the names stand for microseconds.
 	InSeconds bool
+	// CountsPayload says that the byte counts are those of payloads, and not of IP packets.
+	CountsPayload bool
 }
 
 // IsWorkingDay reports whether a time lies in one of the WorkingDays.

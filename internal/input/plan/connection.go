@@ -161,7 +161,7 @@ func (p *planner) findConnections() error {
 		p.connect, p.ends = sensor.Ends(p.source, sourcePort, destination, port, protocol, service), []int{p.source, sourcePort, destination, port, protocol, service}
 		if p.o.Names || p.o.Connections { // only hunting looks at the sizes
 			var counts []int
-			p.connect, counts = p.connect.WithCounts(p.index.Find, p.Layout != nil && p.Layout.InSeconds)
+			p.connect, counts = p.connect.WithCounts(p.names, p.Layout)
 			p.ends = append(p.ends, counts...)
 		}
 		if min(sourcePort, port, protocol) < 0 {

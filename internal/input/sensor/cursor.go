@@ -1,19 +1,22 @@
 package sensor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"net/netip"
-	"slices"
 	"strconv"
+	"time"
 	"unsafe"
 
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/swapcon/swapcon/conn"
 	"github.com/swapcon/swapcon/internal/input/cell"
+	"github.com/swapcon/swapcon/internal/input/field"
 	"github.com/swapcon/swapcon/internal/input/format"
+	"github.com/swapcon/swapcon/internal/input/layout"
 	"github.com/swapcon/swapcon/table"
 )
 
@@ -59,46 +62,35 @@ func Ends(source, sourcePort, destination, port, protocol, service int) Reader {
 	}
 }
 
-// durationColumns are the names of a flow table's duration, with their units in seconds.
-var durationColumns = []struct {
-	name string
-	unit float64
-}{{"Flow Duration", 1e-6}, {"FLOW_DURATION_MILLISECONDS", 1e-3}, {"duration", 1}}
-
-// WithCounts has the Reader of a table also read the duration, packets and bytes, where they
-// go by the names of CIC, NetFlow or Kyoto. It returns the columns that it reads too.
-func (read Reader) WithCounts(find func(name string) int, inSeconds bool) (Reader, []int) {
-	var columns []int
-	column := func(names ...string) int {
-		for _, name := range names {
-			if j := find(name); j >= 0 {
-				columns = append(columns, j)
-				return j
-			}
+// WithCounts has the Reader of a table also read the duration, packets and bytes, where the names
+// show them. The layout may be nil. It returns the columns that it reads too.
+func (read Reader) WithCounts(names []string, l *layout.Layout) (Reader, []int) {
+	fields := make(field.Columns, len(names))
+	for j, name := range names {
+		fields[j] = field.Of(name) // a bare "bytes" may count both directions
+	}
+	l = cmp.Or(l, new(layout.Layout))
+	duration, unit := fields.Place(field.Duration), time.Second
+	if duration >= 0 && !l.InSeconds {
+		unit = cmp.Or(field.Unit(names[duration]), unit)
+	}
+	sent := [...]int{fields.Place(field.SentBytes), fields.Place(field.SentPackets)}
+	received := [...]int{fields.Place(field.ReceivedBytes), fields.Place(field.ReceivedPackets)}
+	traffic := func(c *Cursor, columns [2]int) conn.Traffic {
+		if l.CountsPayload {
+			return conn.Traffic{Bytes: c.count(columns[0]), IPBytes: conn.Unset, Packets: c.count(columns[1])}
 		}
-		return -1
+		return conn.Traffic{Bytes: conn.Unset, IPBytes: c.count(columns[0]), Packets: c.count(columns[1])}
 	}
-	duration, unit := -1, 1.0
-	for _, d := range slices.Backward(durationColumns) {
-		if j := column(d.name); j >= 0 {
-			duration, unit = j, d.unit
-		}
-	}
-	if inSeconds {
-		unit = 1
-	}
-	sent := [...]int{column("Total Length of Fwd Packet", "source_bytes"), column("IN_BYTES"), column("Total Fwd Packet", "IN_PKTS")}
-	received := [...]int{column("Total Length of Bwd Packet", "destination_bytes"), column("OUT_BYTES"), column("Total Bwd packets", "OUT_PKTS")}
 	return func(c *Cursor, r *conn.Record) {
 		read(c, r)
 		if r.Duration = c.count(duration); r.Duration > 0 {
-			r.Duration *= unit
+			r.Duration *= unit.Seconds()
 		} else if r.Duration < 0 {
 			r.Duration = c.seconds(duration) // it may state a unit of its own
 		}
-		r.Sent = conn.Traffic{Bytes: c.count(sent[0]), IPBytes: c.count(sent[1]), Packets: c.count(sent[2])}
-		r.Received = conn.Traffic{Bytes: c.count(received[0]), IPBytes: c.count(received[1]), Packets: c.count(received[2])}
-	}, columns
+		r.Sent, r.Received = traffic(c, sent), traffic(c, received)
+	}, []int{duration, sent[0], sent[1], received[0], received[1]}
 }
 
 // A wordList spares a column's words from being tidied and allocated in each row.

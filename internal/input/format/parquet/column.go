@@ -29,7 +29,7 @@ type column struct {
 	// defined is the definition level of a value that is not null.
 	defined byte
 	format  formatter
-	codec compress.Codec
+	codec   compress.Codec
 	// fixedWidth is the length of a FIXED_LEN_BYTE_ARRAY, and 0 for another type.
 	fixedWidth int64
 	// plain is set if the type isPlainNumber.

@@ -178,7 +178,9 @@ func (r *reader) next() (func(*format.Cells), error) {
 	}, nil
 }
 
-func (r *reader) batchRows() int64 { return int64(min(format.BatchRows, format.MaxCells/len(r.columns))) }
+func (r *reader) batchRows() int64 {
+	return int64(min(format.BatchRows, format.MaxCells/len(r.columns)))
+}
 
 // openGroup starts on the next row group.
 func (r *reader) openGroup() error {
