@@ -174,7 +174,7 @@ func (s *Sample) nameOf(c *conversation) string {
 	if c.Name != "" {
 		return c.Name
 	}
-	return s.name(c.Ends.Destination.Addr())
+	return s.names.Get(c.Ends.Destination.Addr())
 }
 
 func (s *Sample) describe(c *conversation) Conversation {

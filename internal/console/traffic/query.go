@@ -16,7 +16,7 @@ import (
 func (s *Sample) Host(addr netip.Addr, limit int) Host {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	result, h := Host{Name: s.name(addr)}, s.hosts[addr]
+	result, h := Host{Name: s.names.Get(addr)}, s.hosts[addr]
 	if h == nil {
 		return result
 	}

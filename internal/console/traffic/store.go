@@ -44,7 +44,7 @@ func (s *Sample) Save() error {
 	})
 	s.mu.Lock()
 	f.Records, f.Recent, f.Features = s.records, s.recent.clone(), features{All: s.features.All.Clone(), Latest: slices.Clone(s.features.Latest), Kind: s.features.Kind}
-	generations := []map[netip.Addr]string{s.olderNames, maps.Clone(s.names)}
+	generations := []map[netip.Addr]string{s.names.Old, maps.Clone(s.names.New)}
 	s.mu.Unlock()
 	for _, c := range f.Conversations {
 		c.widen(len(f.Features.All)) // features may have been added since it was copied

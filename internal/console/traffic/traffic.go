@@ -15,6 +15,7 @@ import (
 
 	"github.com/swapcon/swapcon"
 	"github.com/swapcon/swapcon/conn"
+	"github.com/swapcon/swapcon/internal/base/bounded"
 	"github.com/swapcon/swapcon/source"
 	"github.com/swapcon/swapcon/table"
 )
@@ -41,14 +42,14 @@ type Sample struct {
 	full      bool
 	recent    recent
 	threshold float64
-	// names has the latest name of an address, and olderNames those from before it was full.
-	names, olderNames map[netip.Addr]string
+	// names has the latest name of an address.
+	names bounded.Map[netip.Addr, string]
 }
 
 func newSample(path string) *Sample {
 	return &Sample{
 		path: path, rng: rand.NewPCG(1, 2), limit: maxBytes,
-		byKey: map[uint64]*conversation{}, hosts: map[netip.Addr]*host{}, names: map[netip.Addr]string{},
+		byKey: map[uint64]*conversation{}, hosts: map[netip.Addr]*host{},
 	}
 }
 
@@ -147,19 +148,8 @@ func (s *Sample) addName(n *conn.Name) {
 }
 
 func (s *Sample) setName(address netip.Addr, name string) {
-	const most = 15_000
-	if s.names[address] == name {
-		return
+	const generation = 15_000
+	if s.names.New[address] != name {
+		s.names.Put(address, name, generation)
 	}
-	if len(s.names) >= most {
-		s.olderNames, s.names = s.names, map[netip.Addr]string{}
-	}
-	s.names[address] = name
-}
-
-func (s *Sample) name(address netip.Addr) string {
-	if name, found := s.names[address]; found {
-		return name
-	}
-	return s.olderNames[address]
 }

@@ -47,13 +47,13 @@ func (h *Hunter) addName(n *conn.Name) {
 		return
 	}
 	if n.Carrier != conn.DNS {
-		if h.Domains.peek(hashAddress(n.Destination.Addr())).domain() != domain {
-			h.Servers.put(connectionKey(n.Source, n.Destination), known.name)
+		if h.Domains.Get(hashAddress(n.Destination.Addr())).domain() != domain {
+			h.Servers.Put(connectionKey(n.Source, n.Destination), known.name, generation)
 		}
 		return
 	}
 	for _, a := range n.Answers {
-		h.Domains.put(hashAddress(a), known.name)
+		h.Domains.Put(hashAddress(a), known.name, generation)
 	}
 	if toMany(n.Destination.Addr(), n.Protocol, h.inside(n.Destination.Addr(), conn.Unmarked)) {
 		return
@@ -89,9 +89,9 @@ func (h *Hunter) addName(n *conn.Name) {
 
 func (h *Hunter) firstAsked(by *host, name uint64) bool {
 	key := random.Key(by.key, name)
-	_, asked := h.Asked.get(key)
+	_, asked := h.Asked.Use(key, generation)
 	if !asked {
-		h.Asked.put(key, true)
+		h.Asked.Put(key, true, generation)
 	}
 	return !asked
 }
@@ -111,13 +111,13 @@ func (h *Hunter) nameServer(r *conn.Record, o *observation) {
 		return
 	}
 	if !o.inside {
-		o.server, o.resolved = h.Domains.get(hashAddress(r.Destination.Addr()))
+		o.server, o.resolved = h.Domains.Use(hashAddress(r.Destination.Addr()), generation)
 		o.domain = o.server.domain()
 	}
 	if r.Protocol != "tcp" && r.Destination.Port() != 443 {
 		return
 	}
-	name := h.Servers.peek(connectionKey(r.Source, r.Destination))
+	name := h.Servers.Get(connectionKey(r.Source, r.Destination))
 	if domain := name.domain(); domain != "" && !o.inside {
 		o.server, o.domain = name, domain
 	} else if port := r.Destination.Port(); domain != "" && port != 80 && port != 443 && !isLocal(domain) {

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 
 	"github.com/swapcon/swapcon/conn"
+	"github.com/swapcon/swapcon/internal/base/bounded"
 	"github.com/swapcon/swapcon/internal/base/random"
 	"github.com/swapcon/swapcon/internal/base/wire"
 	"github.com/swapcon/swapcon/internal/detect/event"
@@ -24,11 +25,11 @@ type network struct {
 	// Recognised counts the web flows whose protocol the sensor recognised.
 	Recognised int
 	// Users tells who calls each server, domain and port.
-	Users recent[users]
+	Users bounded.Map[uint64, users]
 	// Domains has the name of each address that a look-up gave, and Servers that of
 	// each connection that named another domain. Asked has the names that each host has looked up.
-	Domains, Servers recent[hostName]
-	Asked            recent[bool]
+	Domains, Servers bounded.Map[uint64, hostName]
+	Asked            bounded.Map[uint64, bool]
 	// Verdicts has the ids of those that have been applied to the tracks, in order.
 	Verdicts wire.Packed[uint64] `cbor:",omitempty"`
 }
@@ -50,20 +51,20 @@ func (u users) count() float64 {
 }
 
 func (n *network) use(key uint64, by *host, at float64) users {
-	u, known := n.Users.get(key)
+	u, known := n.Users.Use(key, generation)
 	if !known {
 		u.Since = at
 	}
 	if bit := uint64(1) << (by.key % 64); u.Hosts&bit == 0 {
 		u.Hosts |= bit
-		n.Users.put(key, u)
+		n.Users.Put(key, u, generation)
 	}
 	return u
 }
 
 // usersOf returns those of a key, who are at least the host that asks.
 func (n *network) usersOf(key uint64) (hosts, since float64) {
-	u := n.Users.peek(key)
+	u := n.Users.Get(key)
 	// A time that the clock has not reached does not show that anything is new.
 	if u.Since > n.Now+maxLag {
 		u.Since = n.Start
@@ -71,36 +72,8 @@ func (n *network) usersOf(key uint64) (hosts, since float64) {
 	return max(u.count(), 1), u.Since
 }
 
-// generation is the most keys that a recent takes before it forgets those not used since the last time.
+// generation is the limit of the network's bounded maps.
 const generation = 120_000
-
-// A recent is a map that forgets what has not been used for long.
-type recent[V any] struct{ New, Old map[uint64]V }
-
-func (r *recent[V]) get(key uint64) (V, bool) {
-	v, found := r.New[key]
-	if !found {
-		if v, found = r.Old[key]; found {
-			r.put(key, v)
-		}
-	}
-	return v, found
-}
-
-// peek is get without a trace, so that judging changes nothing.
-func (r *recent[V]) peek(key uint64) V {
-	if v, found := r.New[key]; found {
-		return v
-	}
-	return r.Old[key]
-}
-
-func (r *recent[V]) put(key uint64, v V) {
-	if r.New == nil || len(r.New) >= generation {
-		r.New, r.Old = map[uint64]V{}, r.New
-	}
-	r.New[key] = v
-}
 
 func (h *Hunter) inside(a netip.Addr, mark conn.Side) bool { return event.Inside(a, mark, h.o.Home) }
 
@@ -139,7 +112,7 @@ func serviceKey(end netip.AddrPort) uint64 { return hashAddress(end.Addr()) + ui
 
 // serves reports whether a host has answered others on the port of DNS or of mail.
 func (n *network) serves(h *host, port uint16) bool {
-	return n.Users.peek(serviceKey(netip.AddrPortFrom(h.Address, port))).Hosts&^(1<<(h.key%64)) != 0
+	return n.Users.Get(serviceKey(netip.AddrPortFrom(h.Address, port))).Hosts&^(1<<(h.key%64)) != 0
 }
 
 // lookupKey counts those who look a domain up apart from those who call it.

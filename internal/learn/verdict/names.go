@@ -7,11 +7,15 @@ import (
 	"golang.org/x/net/publicsuffix"
 
 	"github.com/swapcon/swapcon/conn"
+	"github.com/swapcon/swapcon/internal/base/bounded"
 	"github.com/swapcon/swapcon/source"
 )
 
 // Names remembers the registered domains of a stream's recent connections. Its zero value is empty.
-type Names struct{ recent, older map[ends]string }
+type Names struct{ domains bounded.Map[ends, string] }
+
+// namesGeneration is the limit of that map.
+const namesGeneration = 50_000
 
 // ends are those of a connection or, without ports, a client and an address that it looked up.
 type ends struct{ source, destination netip.AddrPort }
@@ -20,39 +24,23 @@ func addresses(source, destination netip.Addr) ends {
 	return ends{netip.AddrPortFrom(source, 0), netip.AddrPortFrom(destination, 0)}
 }
 
-func (n *Names) get(key ends) (string, bool) {
-	if domain, found := n.recent[key]; found {
-		return domain, true
-	}
-	domain, found := n.older[key]
-	return domain, found
-}
-
-func (n *Names) put(key ends, domain string) {
-	const generation = 50_000
-	if n.recent == nil || len(n.recent) >= generation {
-		n.recent, n.older = map[ends]string{}, n.recent
-	}
-	n.recent[key] = domain
-}
-
 // Add takes in a name, whose registered domain is given.
 func (n *Names) Add(name *conn.Name, domain string) {
 	for _, a := range name.Answers {
-		n.put(addresses(name.Source.Addr(), a), domain)
+		n.domains.Put(addresses(name.Source.Addr(), a), domain, namesGeneration)
 	}
 	key := ends{name.Source, name.Destination}
-	if earlier, found := n.get(key); found && earlier != domain {
+	if earlier, found := n.domains.Lookup(key); found && earlier != domain {
 		domain = "" // a connection that serves several domains belongs to none
 	}
-	n.put(key, domain)
+	n.domains.Put(key, domain, namesGeneration)
 }
 
 // Of returns the domain that a connection named, or else the one whose look-up gave its source the address, or "".
 func (n *Names) Of(r *conn.Record) string {
-	domain, found := n.get(ends{r.Source, r.Destination})
+	domain, found := n.domains.Lookup(ends{r.Source, r.Destination})
 	if !found {
-		domain, _ = n.get(addresses(r.Source.Addr(), r.Destination.Addr()))
+		domain = n.domains.Get(addresses(r.Source.Addr(), r.Destination.Addr()))
 	}
 	return domain
 }
