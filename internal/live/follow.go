@@ -12,13 +12,6 @@ import (
 	"github.com/swapcon/swapcon/internal/input/namelog"
 )
 
-// Checkpoints are leastSavePause apart, and further where they would otherwise write
-// more than saveRate bytes a second, which over months would wear a disk out.
-const (
-	leastSavePause, mostSavePause = time.Second, time.Minute
-	saveRate                      = 200 << 10
-)
-
 // Follow scores a log through its rotations until ctx ends. With a checkpoint it goes
 // on where the last run stopped, and leaves incidents open for the next.
 func (w *Watch) Follow(ctx context.Context, o FollowOptions) error {
@@ -34,30 +27,22 @@ func (w *Watch) Follow(ctx context.Context, o FollowOptions) error {
 		log.names = namelog.Follow(o.Path, log.savedNames)
 		s.nameLogs = log.names
 	}
-	var saveAt time.Time
-	// save keeps the position and the state together, once the output is on disk.
-	save := func() (err error) {
-		if !o.NoCheckpoint {
-			saveAt, err = s.saveWith(log.save)
-		}
-		return err
-	}
+	k := &Keeper{session: s, checkpoint: log.checkpoint, position: log.position}
 	// A first save gives a crash a place to go back to, and shows a checkpoint that cannot be written.
 	if err := s.takeBlock(follow.Block{Gap: log.gap}); err != nil {
 		return err
-	} else if err := save(); err != nil {
+	} else if err := k.save(); err != nil {
 		return err
 	}
 	w.Say("%s", log.startMessage)
 
 	backlog := w.Metrics.backlog.WithLabelValues(label(s.Label))
-	for unsaved := false; ctx.Err() == nil; {
+	for ctx.Err() == nil {
 		block, err := log.Next()
 		if err != nil {
 			return err
 		}
 		backlog.Set(float64(log.Backlog() + int64(len(block.Lines))))
-		open := s.grouped.Open
 		if err := s.takeBlock(block); err != nil {
 			return err
 		}
@@ -66,24 +51,20 @@ func (w *Watch) Follow(ctx context.Context, o FollowOptions) error {
 			return err
 		}
 		// A new file may be of the wrong kind, and each restart would then repeat what led up to it.
-		if unsaved = unsaved || named || !block.Empty() || s.grouped.Open != open; unsaved && (block.First || time.Now().After(saveAt)) {
-			if unsaved, err = false, save(); err != nil {
-				return err
-			}
+		if k.moved = k.moved || named || !block.Empty(); block.First {
+			k.saveAt = time.Time{}
+		}
+		if err := k.SaveIfDue(); err != nil {
+			return err
 		}
 		if block.Empty() {
 			parallel.Sleep(ctx, tick)
 		}
 	}
 	if o.NoCheckpoint {
-		err = cmp.Or(s.NextFile(), s.Flush())
-	} else if err = s.Update(); err == nil {
-		err = save()
+		err = s.NextFile()
 	}
-	if err == nil {
-		w.Say("%s", s.Summary())
-	}
-	return err
+	return cmp.Or(err, k.Finish())
 }
 
 func (s *Session) takeBlock(block follow.Block) error {
@@ -142,7 +123,7 @@ func Forward(ctx context.Context, o FollowOptions, to Outbox, say func(format st
 		if err := to.Queue(block.Lines); err != nil {
 			return format.Locate(o.Path, err)
 		}
-		if _, err := log.save(); err != nil {
+		if err := log.save(); err != nil {
 			return err
 		}
 		return to.Flush(ctx)
@@ -161,7 +142,7 @@ func Forward(ctx context.Context, o FollowOptions, to Outbox, say func(format st
 		}
 	}
 	if errors.Is(err, context.Canceled) {
-		_, err = log.save()
+		err = log.save()
 	}
 	return err
 }

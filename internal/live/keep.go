@@ -4,21 +4,31 @@ import (
 	"time"
 )
 
-// A Keeper saves the Session of a feed that cannot be read again, so that its
-// behaviours and incidents go on after a restart.
+// Checkpoints are leastSavePause apart, and further where they would otherwise write
+// more than saveRate bytes a second, which over months would wear a disk out.
+const (
+	leastSavePause, mostSavePause = time.Second, time.Minute
+	saveRate                      = 200 << 10
+)
+
+// A Keeper saves a Session, so that its behaviours and incidents go on after a restart.
 type Keeper struct {
 	session *Session
 	// checkpoint is nil if none is kept.
 	checkpoint *checkpoint
+	// position gives the place in the input that is saved too, and moved says that it has changed.
+	position func() savedRun
+	moved    bool
 	// saved and open are the totals and the open incidents at the last save.
 	saved  Totals
 	open   int
 	saveAt time.Time
 }
 
-// Keep restores the Session from the checkpoint at path, by default one named for the key. The caller must call Close.
+// Keep restores the Session of a feed that cannot be read again from the checkpoint at path,
+// by default one named for the key. The caller must call Close.
 func (s *Session) Keep(key, path string, noCheckpoint bool) (_ *Keeper, err error) {
-	k := &Keeper{session: s}
+	k := &Keeper{session: s, position: func() savedRun { return savedRun{} }}
 	if noCheckpoint {
 		return k, nil
 	}
@@ -38,17 +48,29 @@ func (s *Session) Keep(key, path string, noCheckpoint bool) (_ *Keeper, err erro
 
 // SaveIfDue saves what has changed, unless the last save was too recent.
 func (k *Keeper) SaveIfDue() error {
-	if s := k.session; k.checkpoint == nil || s.totals == k.saved && s.grouped.Open == k.open || time.Now().Before(k.saveAt) {
+	if s := k.session; !k.moved && s.totals == k.saved && s.grouped.Open == k.open || time.Now().Before(k.saveAt) {
 		return nil
 	}
 	return k.save()
 }
 
-func (k *Keeper) save() (err error) {
+// save writes the checkpoint, if one is kept, once the output is on disk.
+func (k *Keeper) save() error {
+	if k.checkpoint == nil {
+		return nil
+	}
 	s := k.session
-	k.saved, k.open = s.totals, s.grouped.Open
-	k.saveAt, err = s.saveWith(func() (int, error) { return k.checkpoint.save(savedRun{}, s) })
-	return err
+	if err := s.watch.Output.Sync(); err != nil {
+		return err
+	}
+	size, err := k.checkpoint.save(k.position(), s)
+	if err != nil {
+		return err
+	}
+	s.watch.Metrics.checkpointed.WithLabelValues(label(s.Label)).SetToCurrentTime()
+	k.saved, k.open, k.moved = s.totals, s.grouped.Open, false
+	k.saveAt = time.Now().Add(min(max(time.Duration(size)*time.Second/saveRate, leastSavePause), mostSavePause))
+	return nil
 }
 
 // Finish ends the run. With a checkpoint it leaves the incidents open for the next.
@@ -67,15 +89,3 @@ func (k *Keeper) Finish() (err error) {
 
 // Close frees the checkpoint.
 func (k *Keeper) Close() { k.checkpoint.unlock() }
-
-// saveWith calls save once the output is on disk, and returns when the next is due.
-func (s *Session) saveWith(save func() (size int, err error)) (next time.Time, err error) {
-	if err := s.watch.Output.Sync(); err != nil {
-		return next, err
-	}
-	size, err := save()
-	if err == nil {
-		s.watch.Metrics.checkpointed.WithLabelValues(label(s.Label)).SetToCurrentTime()
-	}
-	return time.Now().Add(min(max(time.Duration(size)*time.Second/saveRate, leastSavePause), mostSavePause)), err
-}

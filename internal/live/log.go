@@ -75,10 +75,13 @@ func (l *followedLog) close() {
 	l.checkpoint.unlock()
 }
 
-// save returns the size of the checkpoint.
-func (l *followedLog) save() (size int, err error) {
-	if l.checkpoint == nil {
-		return 0, nil
+func (l *followedLog) position() savedRun {
+	return savedRun{Position: l.Position(), Names: l.names.State()}
+}
+
+func (l *followedLog) save() (err error) {
+	if l.checkpoint != nil {
+		_, err = l.checkpoint.save(l.position(), l.state)
 	}
-	return l.checkpoint.save(savedRun{Position: l.Position(), Names: l.names.State()}, l.state)
+	return err
 }
