@@ -83,6 +83,9 @@ func findFeature(name string) *feature {
 	return featureByKey[table.Key(name)]
 }
 
+// isContextual is false for nil.
+func (f *feature) isContextual() bool { return f != nil && f.category == nil && f.number == nil }
+
 // counted returns the bytes as the sensor counted them. A model is for one kind of sensor.
 func (t Traffic) counted() float64 { return cmp.Or(t.FrameBytes, t.IPBytes) }
 
@@ -110,8 +113,7 @@ func Schema(groups ...Group) (schema table.Schema) {
 
 // NeedsWindow reports whether a feature depends on other connections.
 func NeedsWindow(name string) bool {
-	f := findFeature(name)
-	return f != nil && f.category == nil && f.number == nil
+	return findFeature(name).isContextual()
 }
 
 // Fill sets row i of rows to the features of records[i], and takes each record
@@ -143,7 +145,7 @@ func (w *Window) FillContext(rows *table.Table, records []Record) {
 		groups     []Group
 	)
 	for j, column := range rows.Columns {
-		if f := findFeature(rows.Schema[j].Name); f != nil && f.category == nil && f.number == nil {
+		if f := findFeature(rows.Schema[j].Name); f.isContextual() {
 			contextual[f.context], groups = column, append(groups, f.group)
 		}
 	}

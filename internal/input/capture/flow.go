@@ -13,8 +13,8 @@ import (
 // Zeek's default time-outs.
 const (
 	second = int64(time.Second)
-	// linger is how long an attempt waits for its answer, and a closed connection for stragglers.
-	linger          = 5 * second
+	// closeDelay is how long an attempt waits for its answer, and a closed connection for stragglers.
+	closeDelay      = 5 * second
 	sessionTick     = 6 * second
 	dnsTick         = 10 * second
 	datagramIdle    = 60 * second
@@ -138,12 +138,12 @@ func (f *flow) deadline() int64 {
 	}
 	switch o, r := f.roles(); {
 	case f.finished:
-		return f.closed + linger
+		return f.closed + closeDelay
 	case o.isOpening() && r.state == inactive:
-		return f.attempted + linger
+		return f.attempted + closeDelay
 	case (o.done || r.done) && (o.state == reset || r.state == reset):
-		quiet := f.last + linger + 1
-		return min(nextTick(f.start+linger, sessionTick, quiet), nextTick(f.halfClosed, sessionTick, quiet))
+		quiet := f.last + closeDelay + 1
+		return min(nextTick(f.start+closeDelay, sessionTick, quiet), nextTick(f.halfClosed, sessionTick, quiet))
 	case f.interactive:
 		return f.last + interactiveIdle
 	}

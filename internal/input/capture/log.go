@@ -79,7 +79,7 @@ func (l *Log) nextFile() error {
 	capture, name, err := l.open()
 	if errors.Is(err, io.EOF) {
 		l.ending = true
-		l.table.hasten()
+		l.table.beginFlush()
 		return nil
 	}
 	if l.name, l.packets = name, 0; err == nil {

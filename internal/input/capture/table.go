@@ -112,7 +112,7 @@ func (t *Table) Advance(now time.Time) {
 
 // Flush ends every connection, the oldest first. The table can be used again.
 func (t *Table) Flush() {
-	t.hasten()
+	t.beginFlush()
 	for len(t.flows.timers) > 0 {
 		t.endNext()
 	}
@@ -125,8 +125,8 @@ func (t *Table) Counts() Counts {
 	return counts
 }
 
-// hasten gives up all that is awaited, and queues the flows by their start for endNext.
-func (t *Table) hasten() {
+// beginFlush gives up all that is awaited, and queues the flows by their start for endNext.
+func (t *Table) beginFlush() {
 	t.fragments.turn(t.now)
 	t.fragments.turn(t.now)
 	clear(t.announced)

@@ -59,9 +59,9 @@ func (p *packet) extent() (n int64) {
 	return n + int64(p.flags&flagFIN) + int64(p.flags&flagSYN>>1)
 }
 
-func (s *side) isOpening() bool   { return s.state == synSent || s.state == synAckSent }
-func (s *side) neverOpened() bool { return s.state == inactive || s.state == partial }
-func (s *side) isSound() bool     { return s.state == established || s.state == closed }
+func (s *side) isOpening() bool      { return s.state == synSent || s.state == synAckSent }
+func (s *side) neverOpened() bool    { return s.state == inactive || s.state == partial }
+func (s *side) wasEstablished() bool { return s.state == established || s.state == closed }
 
 func (s *side) become(next state) {
 	if next != s.state {
@@ -309,7 +309,7 @@ func (f *flow) skipGaps(sender uint8, acked int64) {
 		if len(s.ahead) > 0 {
 			gap.to = min(acked, s.ahead[0].from)
 		}
-		if f.sides[0].isSound() && f.sides[1].isSound() {
+		if f.sides[0].wasEstablished() && f.sides[1].wasEstablished() {
 			f.missed += uint64(gap.to - gap.from)
 			f.noteRepeat('G', gaps, sender)
 		}

@@ -40,7 +40,7 @@ func withoutCopies(ctx context.Context, files []File, names bool) (kept []File, 
 	// A sensor's folder stands for its logs, even if all of those are copies.
 	hasLog, keepsLog := map[int]bool{}, map[int]bool{}
 	for i, l := range f.logs {
-		if _, isCopy := f.original[i]; l.is {
+		if _, isCopy := f.original[i]; l.connections {
 			hasLog[l.Argument], keepsLog[l.Argument] = true, keepsLog[l.Argument] || !isCopy
 		}
 	}
@@ -78,7 +78,7 @@ func (f *copyFinder) findIdentical() {
 		}
 		at := slices.IndexFunc(alike[l.startSum], func(j int) bool {
 			other := f.logs[j]
-			return l.is == other.is && l.carrier == other.carrier &&
+			return l.connections == other.connections && l.carrier == other.carrier &&
 				(sameFile(l.Name, other.Name) || l.Argument == other.Argument && sum(i) != "" && sum(i) == sum(j))
 		})
 		if at >= 0 {
@@ -125,7 +125,7 @@ func (f *copyFinder) findContained() {
 	within, suspect := make([][]int, len(timed)), make([]bool, len(timed))
 	for i, whole := range timed {
 		for j, part := range timed {
-			if i != j && (whole.is || whole.carrier == part.carrier) && part.span.start+slack >= whole.span.least && part.span.start-slack <= whole.span.end &&
+			if i != j && (whole.connections || whole.carrier == part.carrier) && part.span.start+slack >= whole.span.least && part.span.start-slack <= whole.span.end &&
 				whole.span.end != part.span.start-1 { // or else the end was guessed from this successor
 				within[i], suspect[j] = append(within[i], j), true
 			}
@@ -255,7 +255,7 @@ func yieldEntries(b *plan.Batch, yield func(entry) bool) bool {
 			return true
 		}
 		c := &b.Connections[i]
-		key := entryKey{source: c.Source, destination: c.Destination, state: c.State, sent: count(c.Sent.Bytes), received: count(c.Received.Bytes)}
+		key := entryKey{source: c.Source, destination: c.Destination, state: c.State, sent: int64(max(c.Sent.Bytes, 0)), received: int64(max(c.Received.Bytes, 0))}
 		if at := slices.IndexFunc(b.IDs, func(t table.Text) bool { return t.Name == "uid" || t.Name == "flow_id" }); at >= 0 {
 			key.id = string(b.IDs[at].At(i))
 		}
@@ -263,12 +263,4 @@ func yieldEntries(b *plan.Batch, yield func(entry) bool) bool {
 			return false
 		}
 	}
-}
-
-// count returns a number of bytes, or 0 if it is not known.
-func count(bytes float64) int64 {
-	if bytes > 0 {
-		return int64(bytes)
-	}
-	return 0
 }

@@ -33,11 +33,12 @@ var (
 // A log is a file with what its start shows.
 type log struct {
 	File
-	// is marks a connection log, damaged one that cannot be read, and other the rest of Zeek's logs.
-	is, damaged, other bool
+	// connections marks a connection log, damaged one that cannot be read, and other the rest of Zeek's logs.
+	connections, damaged, other bool
 	// carrier is that of a log of names, if those are asked for.
 	carrier conn.Carrier
-	at      int64
+	// at is the median time of its first records.
+	at int64
 	// startSum is a hash of the start, or zero if there is none.
 	startSum [sha256.Size]byte
 }
@@ -51,11 +52,11 @@ func probeLogs(ctx context.Context, files []File, names bool) []log {
 		name := filepath.Base(files[i].Name)
 		start, err := files[i].probe(ctx)
 		l := log{File: files[i], damaged: err != nil && (strings.HasPrefix(name, "conn.") || strings.HasPrefix(name, "eve"))}
-		if l.is = (isConnectionLog(start) || names && isStream(start)) && !derivedLog.MatchString(name) && !derivedLog.Match(start); names && !l.is {
+		if l.connections = (isConnectionLog(start) || names && isStream(start)) && !derivedLog.MatchString(name) && !derivedLog.Match(start); names && !l.connections {
 			l.carrier = nameCarrier(name, start, err)
 			l.other = zeek.Detect(start) || jsonl.Detect(start) && bytes.Contains(start, []byte(`"ts"`))
 		}
-		if l.is || l.carrier != 0 {
+		if l.connections || l.carrier != 0 {
 			l.at = middleTime(start)
 			if l.span == nil && len(files) > 1 {
 				l.span = startSpan(start)
@@ -80,7 +81,7 @@ func filesOf(logs []log) []File {
 // connectionLogs returns the connection logs among a folder's files in time order,
 // or else its captures, or else all the files. A sensor keeps its other logs in the same folder.
 func connectionLogs(ctx context.Context, folder string, logs []log) []File {
-	if !slices.ContainsFunc(logs, func(l log) bool { return l.is }) {
+	if !slices.ContainsFunc(logs, func(l log) bool { return l.connections }) {
 		if captures, ok := rotatedCaptures(ctx, folder, filesOf(logs)); ok {
 			return []File{captures}
 		}
@@ -92,7 +93,7 @@ func connectionLogs(ctx context.Context, folder string, logs []log) []File {
 		all, read = len(logs), "logs of connections and names"
 	}
 	// A damaged log stays, so that it is refused in its turn.
-	logs = slices.DeleteFunc(logs, func(l log) bool { return !l.is && !l.damaged })
+	logs = slices.DeleteFunc(logs, func(l log) bool { return !l.connections && !l.damaged })
 	slices.SortStableFunc(logs, func(a, b log) int { return cmp.Compare(a.at, b.at) })
 	kept := filesOf(logs)
 	if others := all - len(kept); others > 0 {

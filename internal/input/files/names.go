@@ -131,7 +131,7 @@ func (n *nameLister) siblings(logs []log) []log {
 	periods, seen := map[string]bool{}, map[key]bool{}
 	for _, l := range logs {
 		path, period := splitLogName(l.Name)
-		if seen[key{path, period}] = true; l.is && path == "conn" {
+		if seen[key{path, period}] = true; l.connections && path == "conn" {
 			periods[period] = true
 		}
 	}
@@ -167,7 +167,7 @@ func ListWithNames(ctx context.Context, paths []string, stdin io.Reader) ([]File
 	var files []File
 	var apart []log // name logs with no connection log beside them
 	for _, g := range groups {
-		// A lone file may be several logs joined, of which its start shows only the first.
+		// A single file may be several logs joined, of which its start shows only the first.
 		if path, _ := splitLogName(g.files[0].Name); g.files[0].Size < 0 || len(groups) == 1 && len(g.files) == 1 && path == "" {
 			files = append(files, g.files...)
 			continue
@@ -178,7 +178,7 @@ func ListWithNames(ctx context.Context, paths []string, stdin io.Reader) ([]File
 			names = slices.Concat(logs, n.siblings(logs))
 		}
 		kept, names := g.files, n.take(names)
-		hasConnections := slices.ContainsFunc(logs, func(l log) bool { return l.is })
+		hasConnections := slices.ContainsFunc(logs, func(l log) bool { return l.connections })
 		hasNames := slices.ContainsFunc(logs, func(l log) bool { return l.carrier != 0 })
 		switch {
 		case !hasConnections && hasNames:

@@ -34,7 +34,7 @@ type record struct {
 func (r *record) text(f field.Field) (text []byte, column int) {
 	column = -1
 	for _, column = range r.places[f] {
-		if text = r.g.Cell(r.row, column); !cell.IsMissing(text) && string(text) != "-" {
+		if text = r.g.Cell(r.row, column); !cell.IsMissing(text) {
 			return text, column
 		}
 	}
@@ -88,7 +88,7 @@ func (r *record) time(f field.Field) (at int64, exact bool) {
 	text, _ := r.text(f)
 	at, err := cell.Epoch(text)
 	if err != nil {
-		at, err = cell.Time(text, 0)
+		at, err = cell.Time(text, cell.UnknownOrder)
 	}
 	if err != nil {
 		r.fail(f, "a time such as 2026-03-02 08:00:00")

@@ -38,7 +38,7 @@ func (f *Follower) find() (b Block, again bool) {
 		return Block{Gap: gap}, gap == ""
 	}
 	if slices.ContainsFunc(files, func(e *entry) bool {
-		return e.decompress != nil && f.age(e) < patience && (e.err != nil || m.starts(e.start) && f.isCutShort(e))
+		return e.decompress != nil && f.age(e) < compressTimeout && (e.err != nil || m.starts(e.start) && f.isCutShort(e))
 	}) {
 		f.pause(relist)
 		return Block{}, false
@@ -95,7 +95,7 @@ func (f *Follower) begin() (b Block, again bool) {
 	case next.err != nil && next.live:
 		f.pause(settle)
 		return f.wait(next.err), false
-	case next.err != nil && next.decompress != nil && f.age(next) < patience:
+	case next.err != nil && next.decompress != nil && f.age(next) < compressTimeout:
 		f.pause(relist)
 		return Block{}, false
 	case next.err != nil:

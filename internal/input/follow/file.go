@@ -182,7 +182,7 @@ func (f *Follower) load(e *entry) *entry {
 		f.moved = f.moved || errors.Is(err, errMoved)
 	}
 	// A recent file could change again within the same tick of the file system's clock.
-	if e.start.Inode = key.inode; err == nil && f.age(e) > disorder {
+	if e.start.Inode = key.inode; err == nil && f.age(e) > writeSkew {
 		if len(f.fingerprints) >= mostFingerprints {
 			clear(f.fingerprints)
 		}

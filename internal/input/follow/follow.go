@@ -24,8 +24,8 @@ const (
 	settle = 250 * time.Millisecond
 	// relist is the pause between listings that find nothing new.
 	relist = time.Second
-	// patience is how long a compressor may pause before its file counts as damaged.
-	patience = 10 * time.Second
+	// compressTimeout is how long a compressor may pause before its file counts as damaged.
+	compressTimeout = 10 * time.Second
 	// shortestRotation is the least time that a file is taken to be written for.
 	shortestRotation = time.Minute
 )
@@ -109,7 +109,7 @@ func newAt(now func() time.Time, path string, from *Position, maxLine, blockSize
 	if f.family, f.named = familyOf(filepath.Base(path)); from != nil {
 		f.at = from.clone()
 	} else {
-		f.passOverRotated()
+		f.skipRotated()
 	}
 	return f, nil
 }
@@ -179,7 +179,7 @@ func (f *Follower) Next() (Block, error) {
 		switch {
 		case errors.Is(err, errRewritten):
 			f.use(nil)
-		case err != nil && f.file.decompress != nil && f.age(info) < patience:
+		case err != nil && f.file.decompress != nil && f.age(info) < compressTimeout:
 			f.use(nil)
 			f.pause(relist)
 			return Block{}, nil

@@ -315,7 +315,7 @@ func TestGaps(t *testing.T) {
 	l.write(".1.gz", "damaged")
 	l.write("", "d\n")
 	l.expect("")
-	l.clock = l.clock.Add(patience)
+	l.clock = l.clock.Add(compressTimeout)
 	l.expect("!|d\n")
 }
 

@@ -14,9 +14,9 @@ import (
 const (
 	// mostDone is how many finished files are remembered, beyond those that could be taken for unread.
 	mostDone = 64
-	// disorder is how much earlier than a file its successor may have been last
+	// writeSkew is how much earlier than a file its successor may have been last
 	// written, since a writer's threads do not all move on at once.
-	disorder = 2 * time.Second
+	writeSkew = 2 * time.Second
 )
 
 // list returns the log's files, the oldest first. It sets f.moved if they would not hold still.
@@ -251,7 +251,7 @@ func (f *Follower) advance(files []*entry, next *entry) {
 			oldest = min(oldest, e.ModTime().UnixNano())
 		}
 	}
-	f.at.Since = min(max(f.at.Since, oldest-int64(disorder)), now-int64(disorder))
+	f.at.Since = min(max(f.at.Since, oldest-int64(writeSkew)), now-int64(writeSkew))
 	f.forget(files)
 }
 
@@ -270,9 +270,9 @@ func (f *Follower) raiseFloor(stamp int64) {
 	}
 }
 
-// passOverRotated sets the files aside that were rotated before the first start.
-func (f *Follower) passOverRotated() {
-	f.at.Since = f.now().Add(-disorder).UnixNano()
+// skipRotated sets the files aside that were rotated before the first start.
+func (f *Follower) skipRotated() {
+	f.at.Since = f.now().Add(-writeSkew).UnixNano()
 	files := f.list()
 	for try := 0; f.moved && try < 10; try++ {
 		files = f.list()
@@ -291,7 +291,7 @@ func (f *Follower) passOverRotated() {
 		first = len(files)
 	}
 	for _, e := range files[first:] {
-		f.at.Since = min(f.at.Since, e.ModTime().Add(-disorder).UnixNano())
+		f.at.Since = min(f.at.Since, e.ModTime().Add(-writeSkew).UnixNano())
 	}
 	f.at.Sequence.begin(files[:first], f.now())
 	for i, e := range files[:first] {

@@ -105,7 +105,7 @@ func TestCompressedFileThatStaysCutShortIsAGap(t *testing.T) {
 	whole := compressed(".gz", many("b"))
 	l.write(".1.gz", whole[:len(whole)-4])
 	l.write("", "c\n")
-	l.clock = l.clock.Add(patience)
+	l.clock = l.clock.Add(compressTimeout)
 	l.expect("|" + many("b") + "!|c\n")
 }
 

@@ -63,17 +63,17 @@ func New(logs []Log) *Merger {
 // A queue has the next names of a log, in order of time.
 type queue struct {
 	log Log
-	// dry says that the log had no more when it was last asked.
-	dry    bool
-	unread []conn.Name
-	sorted []*conn.Name
+	// exhausted says that the log had no more when it was last asked.
+	exhausted bool
+	unread    []conn.Name
+	sorted    []*conn.Name
 }
 
 func (q *queue) fill() {
-	for len(q.sorted) < window && !q.dry {
+	for len(q.sorted) < window && !q.exhausted {
 		if len(q.unread) == 0 {
 			q.unread = q.log()
-			q.dry = len(q.unread) == 0
+			q.exhausted = len(q.unread) == 0
 			continue
 		}
 		n, at := &q.unread[0], len(q.sorted)
@@ -97,7 +97,7 @@ func (m *Merger) first() (first *queue) {
 // look is first, after asking every log again.
 func (m *Merger) look() *queue {
 	for _, q := range m.queues {
-		q.dry = false
+		q.exhausted = false
 	}
 	return m.first()
 }

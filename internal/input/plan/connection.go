@@ -1,16 +1,13 @@
 package plan
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/swapcon/swapcon/conn"
-	"github.com/swapcon/swapcon/internal/base/problem"
 	"github.com/swapcon/swapcon/internal/input/cell"
 	"github.com/swapcon/swapcon/internal/input/format"
-	"github.com/swapcon/swapcon/internal/input/layout"
 	"github.com/swapcon/swapcon/internal/input/sensor"
 	"github.com/swapcon/swapcon/table"
 )
@@ -45,72 +42,21 @@ func (p *planner) unknownColumns(names []string) []string {
 	return names
 }
 
-// findSensorFeatures is findFeatures for a sensor's log.
-func (p *planner) findSensorFeatures() error {
-	without := func(schema table.Schema, names []string) table.Schema {
-		index := format.NewIndex(names)
-		return slices.DeleteFunc(schema, func(f table.Field) bool { return index.Find(f.Name) >= 0 })
+// requireConnections refuses records without addresses or times. It drops the identifiers
+// that repeat a field of the connection, or are computed from it.
+func (p *planner) requireConnections() error {
+	const lacking = "%w, and these records have no %s\nhint: give Zeek's logs, Suricata's EVE log, a capture, or a table with such columns"
+	switch {
+	case p.connect == nil:
+		return fmt.Errorf(lacking, ErrNoConnections, "addresses")
+	case p.Sensor == nil && p.timing.place() < 0:
+		return fmt.Errorf(lacking, ErrNoConnections, "dates")
 	}
-	absent := p.absentFeatures()
-	if p.Schema = slices.Clone(p.wanted); p.Schema == nil {
-		groups := p.o.Groups
-		if len(groups) == 0 {
-			groups = conn.DefaultGroups
-		}
-		p.Schema = without(conn.Schema(groups...), slices.Concat(p.Sensor.LacksFeatures, absent, p.o.Ignore))
-		if err := p.addKept(); err != nil {
-			return err
-		}
-	}
-	if len(p.Schema) == 0 {
-		return errors.New("no feature is left")
-	}
-	known := without(conn.Schema(conn.Groups...), p.Sensor.LacksFeatures)
-	if missing := format.NewIndex(known.Names()).Lacks(p.Schema.Names()); len(missing) > 0 {
-		return fmt.Errorf("%s has no %s %s\nhint: train on logs of this kind", p.Layout.Name, plural("feature", len(missing)), cell.QuoteAll(missing))
-	}
-	if missing := format.NewIndex(without(slices.Clone(known), absent).Names()).Lacks(p.Schema.Names()); len(missing) > 0 {
-		return problem.Errorf(ErrSensorColumn, "missing feature %s %s\nhint: export the log with all its columns", plural("column", len(missing)), cell.QuoteAll(missing))
-	}
-	for k, field := range p.Schema {
-		if want := known[format.NewIndex(known.Names()).Find(field.Name)].Type; field.Type != want {
-			return fmt.Errorf("the feature %s is a %v in %s, and not a %v", cell.Quote(field.Name), want, p.Layout.Name, field.Type)
-		}
-		p.Schema[k].Levels, p.places = nil, append(p.places, p.index.Find(field.Name))
-	}
-	return nil
-}
-
-// findNoFeatures leaves the one column that a table needs to have a length.
-func (p *planner) findNoFeatures() error {
-	p.Schema, p.places = conn.Schema(conn.Port), []int{-1}
-	return nil
-}
-
-// keepRecordID drops the identifiers that repeat a field of the connection, or are computed from it.
-func (p *planner) keepRecordID() {
 	p.communityID = false
 	p.ids = slices.DeleteFunc(p.ids, func(id identifier) bool {
 		return !slices.Contains([]string{"uid", "flow_id", "community_id"}, id.name)
 	})
-}
-
-// absentFeatures returns the features whose columns were cut from a log.
-func (p *planner) absentFeatures() []string {
-	if p.Sensor == sensor.Argus && p.index.Find("SrcBytes") < 0 {
-		return []string{"orig_ip_bytes", "resp_ip_bytes", "orig_pkt_size"}
-	}
-	if p.Sensor != sensor.Zeek {
-		return nil
-	}
-	absent := p.index.Lacks(sensor.Zeek.Columns())
-	if p.renaming.LacksPayload {
-		absent = slices.DeleteFunc(absent, func(name string) bool { return name == "orig_bytes" || name == "resp_bytes" })
-	}
-	if slices.Contains(absent, "orig_pkts") || slices.Contains(absent, "orig_ip_bytes") {
-		absent = append(absent, "orig_pkt_size")
-	}
-	return absent
+	return nil
 }
 
 // orderIdentifiers gives a sensor's identifiers one spelling and one order,
@@ -197,7 +143,7 @@ func (out *Parsed) readConnections(g *format.Cells) {
 		for i := range b.Connections {
 			b.Connections[i].Time = b.Time(i)
 		}
-		if p.bare {
+		if p.connectionsOnly {
 			out.fillOwnFeatures()
 		}
 		return
@@ -219,57 +165,4 @@ func (out *Parsed) fillOwnFeatures() {
 	for k, column := range out.Batch.Columns {
 		out.missing[out.Plan.places[k]] += countMissing(column)
 	}
-}
-
-// kindTable is the kind of a table that is of no known layout.
-const kindTable = "table"
-
-// checkKind refuses records whose features have the names that are wanted, or
-// may have, and another meaning. A plain table is taken at its word.
-func (p *planner) checkKind(first *Plan) error {
-	want, subject, hint := p.o.Kind, "the model learnt from", "train a model on records of this kind"
-	if p.o.CheckLeaks {
-		subject, hint = "the encoder learnt from", "pretrain on records of this kind"
-	}
-	if first != nil && cmp.Or(want, kindTable) == kindTable {
-		want, subject, hint = first.Kind(), first.File+" has", "train one model for each kind"
-	}
-	if got := p.Kind(); got != want && got != kindTable && want != kindTable && want != "" {
-		return fmt.Errorf("%s %s, and this is %s\nhint: %s", subject, describeKind(want), describeKind(got), hint)
-	}
-	return nil
-}
-
-// describeKind says what sets the features of one kind apart.
-func describeKind(kind string) string {
-	if s := sensor.OfKind(kind); s != nil {
-		return s.Name + " (whose byte counts are " + s.ByteCounts + ")"
-	}
-	for _, l := range layout.Known {
-		if l.Kind == kind {
-			return l.Name + " (whose features come from its authors' own programs)"
-		}
-	}
-	return cell.Quote(kind)
-}
-
-// idleRules notes the rules that labelled nothing, which is often a slip.
-func idleRules(counts []RuleCount) (notes []string) {
-	for _, rule := range counts {
-		if rule.Rows == 0 {
-			notes = append(notes, cell.Quote(rule.Name)+" labels no record: none matches it, or earlier rules take them all")
-		}
-	}
-	return notes
-}
-
-// NoRecords says that a file has no records, and what would have been one.
-func (p *Plan) NoRecords() error {
-	switch p.Sensor {
-	case sensor.Suricata:
-		return fmt.Errorf("%w: only flow events count, and the log has none\nhint: list flow under eve-log's types in suricata.yaml", format.ErrNoRecords)
-	case sensor.Zeek:
-		return fmt.Errorf("%w: it has no connection\nhint: give a conn.log with traffic in it, or the folder of Zeek's logs", format.ErrNoRecords)
-	}
-	return format.ErrNoRecords
 }

@@ -19,7 +19,7 @@ func (p *Plan) convert(g *format.Cells) *Parsed {
 	}
 	out := &Parsed{Plan: p, Batch: b, missing: make([]int, len(p.Columns))}
 	if p.Sensor == nil {
-		if !p.bare {
+		if !p.connectionsOnly {
 			out.readFeatures(g)
 		}
 		out.readTimes(g)

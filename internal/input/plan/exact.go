@@ -35,7 +35,7 @@ func (out *Parsed) readExact(g *format.Cells) {
 		logged := loggedNumbers[field.Name]
 		for i, rounded := range b.Columns[k] {
 			switch digits = digits[:0]; {
-			case field.Type != table.Number || table.IsMissing(rounded) || p.bare:
+			case field.Type != table.Number || table.IsMissing(rounded) || p.connectionsOnly:
 			case p.Sensor != nil:
 				if logged != nil {
 					digits = appendExact(digits, logged(&b.Connections[i]))

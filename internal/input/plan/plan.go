@@ -4,7 +4,6 @@
 package plan
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -78,10 +77,10 @@ type Plan struct {
 	// ends are the columns that it reads of a table that is no sensor's log.
 	ends        []int
 	communityID bool
-	// bare says that only the connections are wanted, and no features.
-	bare      bool
-	Rules     rules.Set
-	ruleIndex *rules.Index
+	// connectionsOnly says that only the connections are wanted, and no features.
+	connectionsOnly bool
+	Rules           rules.Set
+	ruleIndex       *rules.Index
 	// likelyCause, if set, is the likely cause of any fault.
 	likelyCause string
 	// labelled says that labels are wanted, from rules or a column.
@@ -170,7 +169,7 @@ func New(file string, s *format.Table, o *Options, first *Plan, ahead lookAhead)
 	}
 	p.index = format.NewIndex(p.names)
 	p.findSensor()
-	p.bare = o.Connections && len(o.Groups) == 0
+	p.connectionsOnly = o.Connections && len(o.Groups) == 0
 	if err := p.checkKind(first); err != nil && !o.Connections {
 		return nil, err
 	}
@@ -195,10 +194,10 @@ func New(file string, s *format.Table, o *Options, first *Plan, ahead lookAhead)
 	find := p.findFeatures
 	if p.Sensor != nil {
 		find = p.findSensorFeatures
-	} else if o.Connections && (first != nil && first.bare || len(p.inferFeatures()) == 0) {
-		p.bare = true
+	} else if o.Connections && (first != nil && first.connectionsOnly || len(p.inferFeatures()) == 0) {
+		p.connectionsOnly = true
 	}
-	if p.bare {
+	if p.connectionsOnly {
 		find = p.findNoFeatures
 	}
 	if err := find(); err != nil {
@@ -212,13 +211,12 @@ func New(file string, s *format.Table, o *Options, first *Plan, ahead lookAhead)
 	if err := p.checkRules(); err != nil {
 		return nil, err
 	}
-	if o.Connections && (p.connect == nil || p.Sensor == nil && p.timing.place() < 0) {
-		return nil, fmt.Errorf("%w, and these records have no %s\nhint: give Zeek's logs, Suricata's EVE log, a capture, or a table with such columns",
-			ErrNoConnections, map[bool]string{true: "addresses", false: "dates"}[p.connect == nil])
-	} else if o.Connections {
-		p.keepRecordID()
+	if o.Connections {
+		if err := p.requireConnections(); err != nil {
+			return nil, err
+		}
 	}
-	p.findTextless()
+	p.findTypedColumns()
 	p.describe()
 	return p.Plan, nil
 }
@@ -290,81 +288,7 @@ func (p *planner) isWanted(j int) bool {
 	return slices.ContainsFunc(p.wanted, func(f table.Field) bool { return table.Key(f.Name) == key })
 }
 
-// findFeatures settles the schema, and where and how each feature is read.
-func (p *planner) findFeatures() error {
-	if p.Schema = p.wanted; p.Schema == nil {
-		p.Schema = p.inferFeatures()
-		if err := p.addKept(); err != nil {
-			return err
-		}
-	}
-	if len(p.Schema) == 0 {
-		return errors.New("no column is left to be a feature\nhint: addresses, times, identifiers and labels are never features")
-	}
-	if missing := p.index.Lacks(p.Schema.Names()); len(missing) > 0 {
-		hint := "the columns are " + cell.QuoteAll(p.names)
-		if p.table.Names == nil && p.Layout == nil {
-			hint = fmt.Sprintf("the file has %d columns and no header to name them", len(p.names))
-		}
-		return fmt.Errorf("missing feature %s %s\nhint: %s", plural("column", len(missing)), cell.QuoteAll(missing), hint)
-	}
-	p.Schema = slices.Clone(p.Schema)
-	var whole cell.Profile
-	for k := range p.Schema {
-		j := p.index.Find(p.Schema[k].Name)
-		p.withhold = append(p.withhold, p.o.Features == nil || !slices.ContainsFunc(p.o.Features[k].Levels, cell.HoldsIdentifier))
-		p.Schema[k].Levels, p.places = nil, append(p.places, j)
-		if p.Schema[k].Type == table.Number {
-			whole.Point, whole.Comma = whole.Point || p.profiles[j].Point, whole.Comma || p.profiles[j].Comma
-		}
-	}
-	fallback := cell.Usual
-	if p.table.DecimalComma {
-		fallback = cell.Either
-	}
-	for _, j := range p.places {
-		p.styles = append(p.styles, p.profiles[j].Style(whole.Style(fallback)))
-	}
-	return nil
-}
-
-func plural(noun string, n int) string {
-	if n == 1 {
-		return noun
-	}
-	return noun + "s"
-}
-
-func (p *planner) inferFeatures() (schema table.Schema) {
-	if p.Layout != nil {
-		return slices.DeleteFunc(p.Layout.Schema(), func(f table.Field) bool {
-			j := p.index.Find(f.Name)
-			return j < 0 || j == p.label || p.isIgnored(j)
-		})
-	}
-	for j, name := range p.names {
-		if j == p.label || p.isIgnored(j) || meanings[p.meanings[j]].reason != "" {
-			continue
-		}
-		field := p.fieldOf(j)
-		if len(p.profiles[j].Cells) == 0 && field.Type == table.Number {
-			p.Notes = append(p.Notes, "the column "+cell.Quote(name)+" starts empty, and is read as numbers")
-		}
-		schema = append(schema, field)
-	}
-	return schema
-}
-
-// fieldOf types a column for which no layout gives a type.
-func (p *planner) fieldOf(j int) table.Field {
-	isList := p.Layout != nil && slices.Contains(p.Layout.ListColumns(p.names), j)
-	if !p.profiles[j].IsNumeric() || p.meanings[j] == isProtocol || p.table.Nominal[j] || isList {
-		return table.Field{Name: p.names[j], Type: table.Category}
-	}
-	return table.Field{Name: p.names[j]}
-}
-
-// findIdentifiers picks the source address and the IDs.
+// findIdentifiers picks the source address and the IDs. Those of a sensor are replaced by orderIdentifiers.
 func (p *planner) findIdentifiers() {
 	if p.source = slices.Index(p.meanings, isSource); p.source < 0 {
 		// Flow records give the source before the destination.
@@ -376,15 +300,8 @@ func (p *planner) findIdentifiers() {
 		}
 	}
 	for j, s := range p.meanings {
-		if p.o.IDs && j != p.label && p.identifies(j, s) {
+		if p.o.IDs && j != p.label && (meanings[s].identifies || s == isTime && p.timing.place() < 0) {
 			p.ids = append(p.ids, identifier{name: p.names[j], place: j})
 		}
 	}
-}
-
-func (p *planner) identifies(j int, s meaning) bool {
-	if p.Sensor != nil {
-		return p.Sensor.Identifies(p.names[j])
-	}
-	return meanings[s].identifies || s == isTime && p.timing.place() < 0
 }

@@ -8,10 +8,10 @@ import (
 	"github.com/swapcon/swapcon/conn"
 )
 
-// A query waits for its answer until the log is patience further on, or mostWaiting others wait too.
+// A query waits for its answer for queryTimeout of log time, and among at most maxWaiting others.
 const (
-	patience    = int64(10 * time.Second)
-	mostWaiting = 2048
+	queryTimeout = int64(10 * time.Second)
+	maxWaiting   = 2048
 )
 
 // Queries are the DNS queries that wait for their answers, the oldest first. Suricata logs the
@@ -32,7 +32,7 @@ func (out *Parsed) Pair(waiting *Queries) {
 	b, messages, record := out.Batch, out.messages, 0
 	queue, names := slices.Clone(*waiting), make([]conn.Name, 0, len(b.Names))
 	expire := func(now int64) {
-		for ; len(queue) > mostWaiting || len(queue) > 0 && now > min(queue[0].Name.Time, math.MaxInt64-patience)+patience; queue = queue[1:] {
+		for ; len(queue) > maxWaiting || len(queue) > 0 && now > min(queue[0].Name.Time, math.MaxInt64-queryTimeout)+queryTimeout; queue = queue[1:] {
 			names = append(names, queue[0].Name)
 			names[len(names)-1].Before = record
 		}

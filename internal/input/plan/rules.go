@@ -36,3 +36,13 @@ func (p *planner) checkRules() error {
 	}
 	return nil
 }
+
+// unusedRules notes the rules that labelled nothing, which is often a slip.
+func unusedRules(counts []RuleCount) (notes []string) {
+	for _, rule := range counts {
+		if rule.Rows == 0 {
+			notes = append(notes, cell.Quote(rule.Name)+" labels no record: none matches it, or earlier rules take them all")
+		}
+	}
+	return notes
+}

@@ -139,7 +139,7 @@ func (t *Tally) Finish(notes []string) error {
 func (t *Tally) Summary() Summary {
 	s := t.summary
 	s.Columns, s.LabelValues, s.Rules = slices.Clone(s.Columns), slices.Clone(t.labels.values), slices.Clone(s.Rules)
-	s.Notes = slices.Concat(s.Notes, idleRules(s.Rules))
+	s.Notes = slices.Concat(s.Notes, unusedRules(s.Rules))
 	slices.SortStableFunc(s.LabelValues, func(a, b LabelValue) int { return cmp.Compare(b.Rows, a.Rows) })
 	if s.Labelling = t.o.Labels; len(t.labels.presumed) > 0 {
 		s.Labelling.Benign = t.labels.benign()

@@ -93,10 +93,10 @@ func (read Reader) WithCounts(names []string, l *layout.Layout) (Reader, []int) 
 	}, []int{duration, sent[0], sent[1], received[0], received[1]}
 }
 
-// A wordList spares a column's words from being tidied and allocated in each row.
+// A wordList spares a column's words from being normalised and allocated in each row.
 type wordList struct {
 	*cell.Dictionary
-	tidied []string
+	normalised []string
 }
 
 func (c *Cursor) raw(j int) []byte {
@@ -112,8 +112,8 @@ func (c *Cursor) fail(j int, what string) {
 	}
 }
 
-// word returns a cell as tidy makes it, or "". A column has one way to be tidied.
-func (c *Cursor) word(j int, tidy func(string) string) string {
+// word returns a cell as normalise makes it, or "". A column has one way to be normalised.
+func (c *Cursor) word(j int, normalise func(string) string) string {
 	if j < 0 {
 		return ""
 	}
@@ -125,10 +125,10 @@ func (c *Cursor) word(j int, tidy func(string) string) string {
 	if code == cell.NoLevel {
 		return ""
 	}
-	if int(code) == len(list.tidied) {
-		list.tidied = append(list.tidied, tidy(norm.NFKC.String(list.Levels[code])))
+	if int(code) == len(list.normalised) {
+		list.normalised = append(list.normalised, normalise(norm.NFKC.String(list.Levels[code])))
 	}
-	return list.tidied[code]
+	return list.normalised[code]
 }
 
 // count returns a number that is not negative, or conn.Unset.

@@ -186,13 +186,3 @@ func WithoutPort(authority []byte) []byte {
 	}
 	return authority
 }
-
-func side(mark []byte) conn.Side {
-	switch string(mark) {
-	case "T", "true", "True", "TRUE":
-		return conn.Inside
-	case "F", "false", "False", "FALSE":
-		return conn.Outside
-	}
-	return conn.Unmarked
-}

@@ -66,11 +66,6 @@ func (s *Sensor) Columns() []string {
 	return names
 }
 
-// Identifies reports whether a column is one of the IDs.
-func (s *Sensor) Identifies(name string) bool {
-	return slices.ContainsFunc(s.IDs, func(id string) bool { return table.Key(id) == table.Key(name) })
-}
-
 // Zeek is its conn.log.
 var Zeek = &Sensor{
 	Layout:        layout.Layout{Name: "Zeek conn.log", Kind: "zeek", Features: strings.Fields("ts id.orig_h id.resp_h id.resp_p proto conn_state")},
@@ -101,6 +96,17 @@ var Zeek = &Sensor{
 			r.Received = conn.Traffic{Bytes: c.count(received[0]), IPBytes: c.count(received[1]), Packets: c.count(received[2])}
 		}
 	},
+}
+
+// side reads local_orig or local_resp.
+func side(mark []byte) conn.Side {
+	switch string(mark) {
+	case "T", "true", "True", "TRUE":
+		return conn.Inside
+	case "F", "false", "False", "FALSE":
+		return conn.Outside
+	}
+	return conn.Unmarked
 }
 
 // serviceName sorts a list of services, whose order Zeek does not keep the same,

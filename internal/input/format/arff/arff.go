@@ -17,14 +17,14 @@ import (
 )
 
 var (
-	// arffStart takes two lines of remarks for ARFF, as they can fill all that is seen.
-	arffStart   = regexp.MustCompile(`(?i)^\s*((%[^\r\n]*[\r\n]\s*)*@(relation|attribute)\s|(%[^\r\n]*[\r\n]\s*){2,}(%[^\r\n]*|@\w*)?$)`)
-	errARFFRow  = errors.New("the row is not valid ARFF\nhint: check its quotes and braces")
-	arffEscapes = map[byte]byte{'n': '\n', 'r': '\r', 't': '\t'}
+	// headerStart takes two lines of remarks for ARFF, as they can fill all that is seen.
+	headerStart = regexp.MustCompile(`(?i)^\s*((%[^\r\n]*[\r\n]\s*)*@(relation|attribute)\s|(%[^\r\n]*[\r\n]\s*){2,}(%[^\r\n]*|@\w*)?$)`)
+	errRow      = errors.New("the row is not valid ARFF\nhint: check its quotes and braces")
+	escapes     = map[byte]byte{'n': '\n', 'r': '\r', 't': '\t'}
 )
 
 // Detect reports whether an input starts as ARFF does.
-func Detect(start []byte) bool { return arffStart.Match(start) }
+func Detect(start []byte) bool { return headerStart.Match(start) }
 
 // A header holds what the header of a file in Weka's format declares.
 type header struct {
@@ -99,7 +99,7 @@ func (a *header) readHeader(lines *lineReader) error {
 		} else if err != nil {
 			return err
 		}
-		keyword, rest, _ := arffValue(nil, text, " \t%")
+		keyword, rest, _ := cutValue(nil, text, " \t%")
 		switch word := strings.ToLower(string(keyword)); {
 		case word == "@data" && len(a.names) > 0:
 			return nil
@@ -116,7 +116,7 @@ func (a *header) readHeader(lines *lineReader) error {
 
 // declare adds a column, given what follows @attribute.
 func (a *header) declare(text []byte) error {
-	name, kind, ok := arffValue(nil, text, " \t{")
+	name, kind, ok := cutValue(nil, text, " \t{")
 	zero := []byte("0")
 	switch {
 	case !ok || len(kind) == 0:
@@ -127,7 +127,7 @@ func (a *header) declare(text []byte) error {
 		return fmt.Errorf("the attribute %s is relational, which a flat table cannot hold", cell.Quote(name))
 	case kind[0] == '{':
 		a.nominal[len(a.names)] = true
-		zero, _, _ = arffValue(nil, kind[1:], ",}")
+		zero, _, _ = cutValue(nil, kind[1:], ",}")
 	}
 	if a.zeroBytes += len(name) + len(zero); a.zeroBytes > format.MaxLine {
 		return fmt.Errorf("the attributes' names and first values are over the limit of %d MiB", format.MaxLine>>20)
@@ -136,9 +136,9 @@ func (a *header) declare(text []byte) error {
 	return nil
 }
 
-// arffValue appends the first value of text, which is quoted or ends at one of
+// cutValue appends the first value of text, which is quoted or ends at one of
 // stops. It returns what follows without padding, and false for an open quote.
-func arffValue(to, text []byte, stops string) (value, rest []byte, ok bool) {
+func cutValue(to, text []byte, stops string) (value, rest []byte, ok bool) {
 	if text = bytes.TrimSpace(text); len(text) == 0 || text[0] != '\'' && text[0] != '"' {
 		end := 0
 		for end < len(text) && strings.IndexByte(stops, text[end]) < 0 {
@@ -153,8 +153,8 @@ func arffValue(to, text []byte, stops string) (value, rest []byte, ok bool) {
 		}
 		if c == '\\' && i+1 < len(text) {
 			i++
-			if c = text[i]; arffEscapes[c] != 0 {
-				c = arffEscapes[c]
+			if c = text[i]; escapes[c] != 0 {
+				c = escapes[c]
 			}
 		}
 		to = append(to, c)
@@ -185,8 +185,8 @@ func (a *header) split(g *format.Cells, text []byte, line int64, limit int) {
 	}
 }
 
-// arffEnd matches what may follow a row's values: a weight and a remark.
-var arffEnd = regexp.MustCompile(`^,?\s*(\{[^{}]*\})?\s*(%.*)?$`)
+// rowEnd matches what may follow a row's values: a weight and a remark.
+var rowEnd = regexp.MustCompile(`^,?\s*(\{[^{}]*\})?\s*(%.*)?$`)
 
 func (a *header) dense(g *format.Cells, row []byte) error {
 	for j := range a.names {
@@ -197,12 +197,12 @@ func (a *header) dense(g *format.Cells, row []byte) error {
 			row = bytes.TrimPrefix(row, []byte(",")) // or else a tab, which has gone as padding
 		}
 		var ok bool
-		if g.Text, row, ok = arffValue(g.Text, row, ",\t%"); !ok {
-			return errARFFRow
+		if g.Text, row, ok = cutValue(g.Text, row, ",\t%"); !ok {
+			return errRow
 		}
 		g.EndCell()
 	}
-	if len(row) > 0 && !arffEnd.Match(row) {
+	if len(row) > 0 && !rowEnd.Match(row) {
 		return fmt.Errorf("the row has more than the %d cells that are expected\nhint: correct the row", g.Width)
 	}
 	return nil
@@ -218,19 +218,19 @@ func (a *header) sparse(g *format.Cells, row []byte) error {
 		}
 	}
 	for row = bytes.TrimSpace(row[1:]); !bytes.HasPrefix(row, []byte("}")); next++ {
-		place, rest, ok := arffValue(nil, bytes.TrimPrefix(row, []byte(",")), " \t")
+		place, rest, ok := cutValue(nil, bytes.TrimPrefix(row, []byte(",")), " \t")
 		j, err := strconv.Atoi(string(place))
 		if !ok || err != nil || j < next || j >= g.Width {
-			return errARFFRow
+			return errRow
 		}
 		fill(j)
-		if g.Text, row, ok = arffValue(g.Text, rest, ",}"); !ok {
-			return errARFFRow
+		if g.Text, row, ok = cutValue(g.Text, rest, ",}"); !ok {
+			return errRow
 		}
 		g.EndCell()
 	}
-	if fill(g.Width); !arffEnd.Match(row[1:]) {
-		return errARFFRow
+	if fill(g.Width); !rowEnd.Match(row[1:]) {
+		return errRow
 	}
 	return nil
 }

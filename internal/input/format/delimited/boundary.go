@@ -11,7 +11,7 @@ import (
 // Fields returns the cells of a line under any separator, without quotes and padding.
 func Fields(line []byte) [][]byte {
 	if !bytes.ContainsAny(line, Separators) {
-		if words := bytes.Fields(line); countValues(words) >= fewestAlone {
+		if words := bytes.Fields(line); countValues(words) >= minValues {
 			return words
 		}
 	}

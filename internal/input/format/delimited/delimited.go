@@ -24,17 +24,17 @@ const (
 // returns the offset of the first record.
 func Open(sample []byte, line int64, o format.Options) (t *format.Table, d *Dialect, top int, err error) {
 	if end := format.LineEnd(sample, shortSample); end < len(sample) {
-		if t, d, top, err = open(sample[:end], line, o); err == nil && isSettled(t) {
+		if t, d, top, err = open(sample[:end], line, o); err == nil && isConclusive(t) {
 			return t, d, top, nil
 		}
 	}
 	return open(sample, line, o)
 }
 
-// isSettled reports whether a longer sample could not change how a table is read:
+// isConclusive reports whether a longer sample could not change how a table is read:
 // its layout is known, it shows decimal points, and no column is empty or has dates
 // that could start with the day.
-func isSettled(t *format.Table) bool {
+func isConclusive(t *format.Table) bool {
 	if t.DecimalComma || layout.Recognise(t.Names, t.Sample) == nil {
 		return false
 	}

@@ -162,7 +162,7 @@ func countTitles(rows []rawRow, width int, o format.Options) int {
 	top := slices.IndexFunc(rows, func(row rawRow) bool {
 		return row.reach >= reach || len(row.cells) >= reach && row.filled > max(reach/2, 2)
 	})
-	for top >= 0 && top+2 < len(rows) && isRemark(rows[top]) && isHeader(rows[top+1], rows[top+2:], o) {
+	for top >= 0 && top+2 < len(rows) && isComment(rows[top]) && isHeader(rows[top+1], rows[top+2:], o) {
 		top++
 	}
 	if top <= 0 || isHeader(rows[top], rows[top+1:], o) {
@@ -170,7 +170,7 @@ func countTitles(rows []rawRow, width int, o format.Options) int {
 	}
 	// Above a record, what could be a damaged record or header is not passed over.
 	for i, row := range rows[:top] {
-		if row.filled == 0 || !isRemark(row) && (row.filled > reach/2 || cell.IsNumber(row.cells[0]) || len(row.cells[0]) == 0 || slices.ContainsFunc(row.cells[1:], cell.IsNumber)) {
+		if row.filled == 0 || !isComment(row) && (row.filled > reach/2 || cell.IsNumber(row.cells[0]) || len(row.cells[0]) == 0 || slices.ContainsFunc(row.cells[1:], cell.IsNumber)) {
 			return i
 		}
 	}
@@ -192,7 +192,7 @@ func isUnits(row, below rawRow) bool {
 	return row.filled > 0
 }
 
-func isRemark(row rawRow) bool {
+func isComment(row rawRow) bool {
 	return row.filled > 0 && (bytes.HasPrefix(row.cells[0], []byte("# ")) || bytes.HasPrefix(row.cells[0], []byte("sep=")))
 }
 

@@ -7,8 +7,8 @@ import (
 	"github.com/swapcon/swapcon/internal/input/cell"
 )
 
-// fewestAlone is how many values a line needs to pass for a record with no other to compare.
-const fewestAlone = 4
+// minValues is how many values a line needs to pass for a record with no other to compare.
+const minValues = 4
 
 func countValues(cells [][]byte) (n int) {
 	for _, c := range cells {
@@ -25,7 +25,7 @@ func isSpaced(rows []rawRow) bool {
 	width, records := usualWidth(rows), 0
 	for _, row := range rows {
 		if n := countValues(row.cells); len(row.cells) >= width && 3*n >= len(row.cells) && slices.ContainsFunc(row.cells, cell.IsNumber) &&
-			(n >= fewestAlone || len(rows) > 2 || len(rows) == 2 && len(rows[0].cells) == len(rows[1].cells)) {
+			(n >= minValues || len(rows) > 2 || len(rows) == 2 && len(rows[0].cells) == len(rows[1].cells)) {
 			records++
 		}
 	}

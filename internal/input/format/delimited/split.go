@@ -172,7 +172,7 @@ func (d *Dialect) Split(g *format.Cells, text []byte, line int64, limit int) {
 			g.Note(summaryNote)
 		case d.footers && d.isTotals(g.Text, row):
 			g.Note(totalsNote)
-		case d.isFiller(g.Text, row):
+		case d.isBlankOrHeader(g.Text, row):
 		case len(row)-1 != d.Width && !d.repair(g.Text, row):
 			for ; line < s.line; line++ { // two stray quotes may have joined several rows
 				g.Reject(line, fmt.Errorf("the row has %d cells where %d are expected\nhint: correct the row", len(row)-1, d.Width))
@@ -186,8 +186,8 @@ func (d *Dialect) Split(g *format.Cells, text []byte, line int64, limit int) {
 
 func cellAt(text []byte, row []uint32, j int) []byte { return cell.Trim(text[row[j] : row[j+1]-1]) }
 
-// isFiller reports whether a row is no record: blank, or the header again.
-func (d *Dialect) isFiller(text []byte, row []uint32) bool {
+// isBlankOrHeader reports whether a row is no record: blank, or the header again.
+func (d *Dialect) isBlankOrHeader(text []byte, row []uint32) bool {
 	if row[1]-row[0] > 1 && text[row[0]]-'0' <= 9 {
 		return false
 	}

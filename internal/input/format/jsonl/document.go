@@ -73,7 +73,7 @@ func (o *objectLines) take(c byte) byte {
 	return c
 }
 
-// isWrapper reports whether text is a lone object that holds a table: an array
+// isWrapper reports whether text is a single object that holds a table: an array
 // of objects, or nothing but columns.
 func isWrapper(text []byte) bool {
 	if text = bytes.TrimSpace(text); bytes.IndexByte(text, '\n') >= 0 {

@@ -100,7 +100,7 @@ func (s *flatScanner) findKey(text []byte, first bool) *flatKey {
 	}
 	lead := string(text[:end])
 	if match := keyLead.FindStringSubmatch(lead); match != nil && match[1] != "event_type" {
-		if j, known := s.dialect.spelt[match[1]]; known {
+		if j, known := s.dialect.bySpelling[match[1]]; known {
 			key = &flatKey{lead: lead, column: j, isPath: match[1] == "_path"}
 			if k := slices.Index(zeekKeys, match[1]); k >= 0 {
 				key.bit = 1 << k

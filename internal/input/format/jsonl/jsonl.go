@@ -17,16 +17,16 @@ import (
 	"github.com/swapcon/swapcon/table"
 )
 
-// maxJSONPath bounds the start that the keys of a nested object share. One that lies
+// maxPath bounds the start that the keys of a nested object share. One that lies
 // deeper is a single cell.
-const maxJSONPath = 1 << 10
+const maxPath = 1 << 10
 
 var (
-	jsonParsers fastjson.ParserPool
+	parsers fastjson.ParserPool
 	// Python writes Infinity, which JSON does not have.
-	jsonInfinity = regexp.MustCompile(`": ?-?Infinity`)
-	errJSONDepth = fmt.Errorf("the record is nested deeper than the limit of %d levels", fastjson.MaxDepth)
-	errJSON      = errors.New("the line is not one whole JSON object\nhint: give JSON Lines, as jq -c writes them")
+	infinity  = regexp.MustCompile(`": ?-?Infinity`)
+	errDepth  = fmt.Errorf("the record is nested deeper than the limit of %d levels", fastjson.MaxDepth)
+	errSyntax = errors.New("the line is not one whole JSON object\nhint: give JSON Lines, as jq -c writes them")
 )
 
 // Detect reports whether a text starts with an object, an array of them, or a sensor's
@@ -67,9 +67,9 @@ func Fault(line []byte) (err error) {
 // nested objects are joined with dots, and arrays become lists with commas.
 type Dialect struct {
 	names []string
-	// spelt finds a column by its name, and index by that name's table.Key.
-	spelt map[string]int
-	index format.Index
+	// bySpelling finds a column by its name, and index by that name's table.Key.
+	bySpelling map[string]int
+	index      format.Index
 	// assumed are the columns that no record has had.
 	assumed format.Index
 	// lateLabels are the keys that must not turn up if they are no column.
@@ -93,7 +93,7 @@ func (d *Dialect) unwrapper() *unwrapper {
 }
 
 func (d *Dialect) add(name string) {
-	if _, known := d.spelt[name]; known {
+	if _, known := d.bySpelling[name]; known {
 		return
 	}
 	j := d.index.Find(name)
@@ -101,7 +101,7 @@ func (d *Dialect) add(name string) {
 		j, d.names = len(d.names), append(d.names, name)
 		d.index[table.Key(name)] = j
 	}
-	d.spelt[name] = j
+	d.bySpelling[name] = j
 }
 
 // Open finds the columns in the first lines, which start on the given one. It returns
@@ -115,7 +115,7 @@ func Open(lines []byte, line int64, o format.Options) (*format.Table, *Dialect, 
 }
 
 func open(lines []byte, line int64, o format.Options, plain bool) (*format.Table, *Dialect, error) {
-	d := &Dialect{spelt: map[string]int{}, index: format.Index{}, findsNames: o.Names, plain: plain}
+	d := &Dialect{bySpelling: map[string]int{}, index: format.Index{}, findsNames: o.Names, plain: plain}
 	shipped := d.unwrapper()
 	from, end, err := d.addKeys(lines, o.Partial, shipped)
 	if err != nil {
@@ -138,9 +138,9 @@ func open(lines []byte, line int64, o format.Options, plain bool) (*format.Table
 		}
 	}
 	if d.findsNames = d.findsNames && from != nil; from == sensor.Zeek {
-		d.marks = []int{d.spelt["conn_state"], d.spelt["orig_pkts"], d.spelt["orig_bytes"]}
+		d.marks = []int{d.bySpelling["conn_state"], d.bySpelling["orig_pkts"], d.bySpelling["orig_bytes"]}
 	} else if from == sensor.Suricata && !plain && shipped.changed { // a shipper's stream has other programs' logs too
-		d.marks = []int{d.spelt["flow.start"], d.spelt["flow.pkts_toserver"]}
+		d.marks = []int{d.bySpelling["flow.start"], d.bySpelling["flow.pkts_toserver"]}
 	}
 	if d.flat = from == nil || from == sensor.Zeek; o.Labels {
 		d.lateLabels = []string{"label", table.Key(o.LabelColumn)}
@@ -199,18 +199,18 @@ func (d *Dialect) assume(o format.Options) []string {
 // columns that the lines have.
 func (d *Dialect) Compare(lines []byte) (novel []byte, known int) {
 	seen, isNovel := map[string]bool{}, false
-	w := walker{parser: jsonParsers.Get(), shipped: d.unwrapper(), visit: func(key []byte, _ *fastjson.Value) {
+	w := walker{parser: parsers.Get(), shipped: d.unwrapper(), visit: func(key []byte, _ *fastjson.Value) {
 		if seen[string(key)] {
 			return
 		}
 		seen[string(key)] = true
-		if _, spelt := d.spelt[string(key)]; !spelt || len(d.assumed) > 0 && d.assumed.Find(string(key)) >= 0 {
+		if _, found := d.bySpelling[string(key)]; !found || len(d.assumed) > 0 && d.assumed.Find(string(key)) >= 0 {
 			isNovel = true
 		} else {
 			known++
 		}
 	}}
-	defer jsonParsers.Put(w.parser)
+	defer parsers.Put(w.parser)
 	names := d.nameFinder()
 	for record := range bytes.Lines(lines) {
 		if object, _ := w.parse(record); object != nil && isConnection(object) && !names.isZeek(object) {
@@ -261,17 +261,17 @@ func isEvent(object *fastjson.Object) bool {
 // split fills g with the records of text.
 func (d *Dialect) split(g *format.Cells, text []byte, line int64) {
 	var (
-		walker = walker{parser: jsonParsers.Get(), shipped: d.unwrapper()}
+		walker = walker{parser: parsers.Get(), shipped: d.unwrapper()}
 		values = make([]*fastjson.Value, g.Width)
 		others = map[string]int{} // keys that the sample did not have
 		late   error
 		next   int // the column that the next key most likely is
 	)
-	defer jsonParsers.Put(walker.parser)
+	defer parsers.Put(walker.parser)
 	walker.visit = func(key []byte, value *fastjson.Value) {
 		j, known := next, next < len(d.names) && d.names[next] == string(key)
 		if !known {
-			j, known = d.spelt[string(key)]
+			j, known = d.bySpelling[string(key)]
 		}
 		if !known {
 			if j, known = others[string(key)]; !known {
@@ -312,13 +312,13 @@ func (d *Dialect) split(g *format.Cells, text []byte, line int64) {
 		g.Rows = append(g.Rows, g.NextPosition(line))
 		for _, value := range values {
 			g.Starts = append(g.Starts, uint32(len(g.Text)))
-			g.Text = append(appendJSONCell(g.Text, value), 0)
+			g.Text = append(appendCell(g.Text, value), 0)
 		}
 		g.Starts = append(g.Starts, uint32(len(g.Text)))
 	}
 }
 
-func appendJSONCell(cell []byte, value *fastjson.Value) []byte {
+func appendCell(cell []byte, value *fastjson.Value) []byte {
 	if value == nil {
 		return cell
 	}
@@ -332,7 +332,7 @@ func appendJSONCell(cell []byte, value *fastjson.Value) []byte {
 			if i > 0 {
 				cell = append(cell, ',')
 			}
-			cell = appendJSONCell(cell, element)
+			cell = appendCell(cell, element)
 		}
 		return cell
 	default:

@@ -91,7 +91,7 @@ func (f *nameFinder) addRow(g *format.Cells, carrier conn.Carrier, line int64) b
 	row.Reset(sensor.NameWidth)
 	row.Rows, row.Starts = append(row.Rows, format.Position{Line: line}), append(slices.Grow(row.Starts, sensor.NameWidth+1), 0)
 	for _, value := range f.values {
-		row.Text = appendJSONCell(row.Text, value)
+		row.Text = appendCell(row.Text, value)
 		row.EndCell()
 	}
 	return f.reader.Add(g, 0, carrier)

@@ -88,11 +88,11 @@ func (u *unwrapper) find(object *fastjson.Object, depth int) (record *fastjson.O
 		}
 		inner := single(value)
 		if text := inner.GetStringBytes(); bytes.IndexByte(text, '{') >= 0 && sensorKey.Match(text) {
-			if inner, _ = u.parser.ParseBytes(text[bytes.IndexByte(text, '{'):]); !isWhole(inner) {
+			if inner, _ = u.parser.ParseBytes(text[bytes.IndexByte(text, '{'):]); !isSensorRecord(inner) {
 				return
 			}
 		}
-		if isWhole(inner) {
+		if isSensorRecord(inner) {
 			record, holder = inner.GetObject(), value
 		} else if nested := inner.GetObject(); nested != nil && depth > 1 {
 			record, holder = u.findBelow(nested, value, depth-1)
@@ -110,8 +110,8 @@ func (u *unwrapper) findBelow(nested *fastjson.Object, value *fastjson.Value, de
 	return record, value
 }
 
-// isWhole tells a sensor's record from what Filebeat leaves of one, which has no addresses.
-func isWhole(value *fastjson.Value) bool {
+// isSensorRecord tells a sensor's record from what Filebeat leaves of one, which has no addresses.
+func isSensorRecord(value *fastjson.Value) bool {
 	if kind := value.GetStringBytes("event_type"); kind != nil {
 		return value.Exists("src_ip") || value.Exists("timestamp") && !value.Exists("flow_id")
 	}
@@ -206,7 +206,7 @@ func (u *unwrapper) restoreValues(record *fastjson.Value, r *sensor.Renaming) {
 	}
 }
 
-func cellOf(value *fastjson.Value) string { return string(bytes.TrimSpace(appendJSONCell(nil, value))) }
+func cellOf(value *fastjson.Value) string { return string(bytes.TrimSpace(appendCell(nil, value))) }
 
 // number reads one that is in quotes too.
 func number(value *fastjson.Value) (float64, bool) {

@@ -42,14 +42,14 @@ func (w *walker) parse(line []byte) (*fastjson.Object, error) {
 		w.parser = new(fastjson.Parser)
 	}
 	value, err := w.parser.ParseBytes(line)
-	if err != nil && jsonInfinity.Match(line) {
-		value, err = w.parser.ParseBytes(jsonInfinity.ReplaceAll(line, []byte(`":null`)))
+	if err != nil && infinity.Match(line) {
+		value, err = w.parser.ParseBytes(infinity.ReplaceAll(line, []byte(`":null`)))
 	}
 	if err != nil && strings.Contains(err.Error(), "too big depth") { // fastjson has no error values
-		return nil, errJSONDepth
+		return nil, errDepth
 	}
 	if err != nil || value.Type() != fastjson.TypeObject {
-		return nil, errJSON
+		return nil, errSyntax
 	}
 	if w.shipped != nil {
 		return w.shipped.unwrap(value.GetObject()), nil
@@ -61,7 +61,7 @@ func (w *walker) walk(object *fastjson.Object) {
 	object.Visit(func(key []byte, value *fastjson.Value) {
 		n := len(w.prefix)
 		switch {
-		case value.Type() == fastjson.TypeObject && n+len(key) <= maxJSONPath:
+		case value.Type() == fastjson.TypeObject && n+len(key) <= maxPath:
 			w.prefix = append(append(w.prefix, key...), '.')
 			w.walk(value.GetObject())
 		case n == 0:

@@ -25,8 +25,8 @@ func isPlainNumber(t parquet.Type) bool {
 	return slices.Contains([]parquet.Kind{parquet.Int32, parquet.Int64, parquet.Float, parquet.Double}, t.Kind())
 }
 
-// fillTextless gives g the columns that need not pass through text, and returns those that must.
-func fillTextless(g *format.Cells, runs [][]pageRun, rows int) (textColumns []int) {
+// fillTyped gives g the columns that need not pass through text, and returns those that must.
+func fillTyped(g *format.Cells, runs [][]pageRun, rows int) (textColumns []int) {
 	g.Numbers, g.Coded = make([][]float32, len(runs)), make([]format.Coded, len(runs))
 	g.Spare, g.SpareIndexes = slices.Grow(g.Spare[:0], rows*len(g.Numeric)), g.SpareIndexes[:0]
 	for j, column := range runs {

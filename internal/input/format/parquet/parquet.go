@@ -203,7 +203,7 @@ func (r *reader) openGroup() error {
 // fillRows appends rows to g, a tile at a time so that their cells stay in the cache.
 func fillRows(g *format.Cells, runs [][]pageRun, rows int, first int64) error {
 	g.Starts, g.Rows = slices.Grow(g.Starts, rows*(g.Width+1)), slices.Grow(g.Rows, rows)
-	textColumns := fillTextless(g, runs, rows)
+	textColumns := fillTyped(g, runs, rows)
 	if len(textColumns) == 0 {
 		for i := range rows {
 			g.Rows = append(g.Rows, g.NextPosition(first+int64(i)))

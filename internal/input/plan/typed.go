@@ -7,10 +7,10 @@ import (
 	"github.com/swapcon/swapcon/table"
 )
 
-// findTextless finds the columns that a format need not turn into text: features, the
+// findTypedColumns finds the columns that a format need not turn into text: features, the
 // label and those left out, unless they are read for another purpose as well.
-func (p *planner) findTextless() {
-	if p.Sensor != nil || p.bare {
+func (p *planner) findTypedColumns() {
+	if p.Sensor != nil || p.connectionsOnly {
 		return
 	}
 	p.numeric, p.codable = map[int]cell.Style{}, slices.Repeat([]bool{true}, len(p.names))
