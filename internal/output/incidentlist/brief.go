@@ -22,8 +22,8 @@ type Terminal interface {
 func Print(out io.Writer, events []event.Event, oneScreen bool) int {
 	const (
 		row, indent = "%5s  %-8s  %s\n", 17
-		// The header, the summary and the prompt need lines too.
-		otherLines = 7
+		// The header, notes, the summary and the prompt need lines too.
+		otherLines = 9
 		narrowest  = 20
 	)
 	width, room := math.MaxInt, math.MaxInt

@@ -15,7 +15,7 @@ func (*screen) Size() (width, height int) { return 80, 24 }
 func TestWorstIncidentsFitTheTerminal(t *testing.T) {
 	message := "10.0.0.5 called 8 servers" + strings.Repeat("; no other host does", 9)
 	events := slices.Repeat([]event.Event{{Message: message, Incident: &event.Incident{Risk: 100}}}, 30)
-	for oneScreen, want := range map[bool]int{true: 4, false: 30} {
+	for oneScreen, want := range map[bool]int{true: 3, false: 30} {
 		var out screen
 		shown := Print(&out, events, oneScreen)
 		lines := strings.Split(out.String(), "\n")
