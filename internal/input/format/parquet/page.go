@@ -21,6 +21,9 @@ const (
 	baseBudget, budgetPerByte = 1 << 30, 100
 )
 
+// plainDictionary is what older writers call both a dictionary page's values and a data page's indexes.
+var plainDictionary = parquet.PlainDictionary.Encoding()
+
 const limitHint = "\nhint: save the file with smaller pages or row groups, or copy it again if it may be damaged"
 
 var (
@@ -89,7 +92,7 @@ func (c *column) measurePage(h *meta.PageHeader, body *io.SectionReader, budget 
 	switch {
 	case h.Type == meta.DictionaryPage:
 		count, encoding = int64(h.DictionaryPageHeader.V.NumValues), h.DictionaryPageHeader.V.Encoding
-		if size = count * entryBytes; encoding == meta.PlainDictionary { // the old name, which in a data page means indexes
+		if size = count * entryBytes; encoding == plainDictionary {
 			encoding = meta.Plain
 		}
 	case h.DictionaryPageHeader.Valid:
@@ -165,7 +168,7 @@ func decodedSize(e meta.Encoding, values []byte, count int64) (size int64, err e
 		return 0, nil
 	}
 	switch e {
-	case meta.RLEDictionary, meta.PlainDictionary:
+	case meta.RLEDictionary, plainDictionary:
 		if bits := int64(values[0]); bits > 0 {
 			size = int64(len(values)) * 32 / bits
 		}
