@@ -95,17 +95,7 @@ func planAttacks(rows *table.Table, benign int, maxFPR float64, seed uint64) Pla
 }
 
 // Split returns the rows outside a fold, unlabelled ones included, and those in it.
-func (p Plan) Split(fold int) (train, held []int) {
-	train = make([]int, 0, len(p.fold))
-	for i, f := range p.fold {
-		if int(f) == fold {
-			held = append(held, i)
-		} else {
-			train = append(train, i)
-		}
-	}
-	return train, held
-}
+func (p Plan) Split(fold int) (train, held []int) { return split(p.fold, fold) }
 
 // assignSources deals the largest first, which keeps a source that dwarfs the others out of fold 0.
 func (p Plan) assignSources(groups [][]int, seed uint64) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/swapcon/swapcon/internal/base/random"
+	"github.com/swapcon/swapcon/internal/learn/holdout"
 	"github.com/swapcon/swapcon/internal/learn/verdict"
 	"github.com/swapcon/swapcon/model"
 	"github.com/swapcon/swapcon/table"
@@ -57,38 +58,19 @@ func Fit(ctx context.Context, trainer model.Trainer, old *table.Table, fresh Fre
 	draws := fresh.draws()
 	labelled, examples := fresh.spread(fresh.weighted(draws))
 	rows := blend(old, labelled, fresh.Rows.Count(), unlabelled, cmp.Or(fresh.MaxShare, 1))
-	own := old.Len() + fresh.Rows.Len()
-	fold, scores := assignFolds(rows.Slice(0, own), old.Len(), run.Seed), make([]float64, rows.Len())
+	fold := assignFolds(rows.Slice(0, old.Len()+fresh.Rows.Len()), old.Len(), run.Seed)
 	for _, example := range examples { // a conversation is held back whole
 		fold = append(fold, fold[old.Len()+example])
 	}
-	fold = append(fold, slices.Repeat([]int{-1}, unlabelled.Len())...)
-	quiet := run
-	quiet.Progress = nil
-	for k := range folds {
-		run.Report("adapting", k, folds+1)
-		train, held := []int{}, []int{}
-		for i := range fold {
-			if fold[i] == k {
-				held = append(held, i)
-			} else {
-				train = append(train, i)
-			}
-		}
-		m, err := trainer.Fit(ctx, rows.Take(train), quiet)
-		if err != nil {
-			return nil, err
-		}
-		for i, score := range model.ScoreAll(m, rows.Take(held), run.Threads) {
-			scores[held[i]] = score
-		}
+	fold = append(fold, slices.Repeat([]int8{-1}, unlabelled.Len())...)
+	m, scores, err := holdout.CrossValidate(ctx, trainer, rows, fold, folds, run)
+	if err != nil {
+		return nil, err
 	}
-	run.Report("adapting", folds, folds+1)
-	m, err := trainer.Fit(ctx, rows, quiet)
 	return &Fitting{
 		Model: m, Old: Held{Rows: old, Scores: scores[:old.Len()]}, Fresh: Held{fresh.Rows, scores[old.Len():][:fresh.Rows.Len()], draws},
 		byRule: fresh.ByRule, Validation: fmt.Sprintf("%d-fold cross-validation on the remembered training rows", folds),
-	}, err
+	}, nil
 }
 
 // shareOf returns the share of a class's weight that n labels are due.
@@ -191,15 +173,15 @@ func classWeights(rows *table.Table) (weights [2]float64) {
 
 // assignFolds returns each row's fold. The old rows, which come
 // first, and the fresh ones of each class are spread evenly.
-func assignFolds(rows *table.Table, old int, seed uint64) []int {
-	fold, rng := make([]int, rows.Len()), random.New(seed)
+func assignFolds(rows *table.Table, old int, seed uint64) []int8 {
+	fold, rng := make([]int8, rows.Len()), random.New(seed)
 	for _, label := range []table.Label{table.Benign, table.Attack} {
 		class := rows.Rows(label)
 		split, _ := slices.BinarySearch(class, old)
 		random.Shuffle(rng, class[:split])
 		random.Shuffle(rng, class[split:])
 		for k, row := range class {
-			fold[row] = k % folds
+			fold[row] = int8(k % folds)
 		}
 	}
 	return fold
