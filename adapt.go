@@ -18,8 +18,8 @@ import (
 	"github.com/swapcon/swapcon/table"
 )
 
-// MinAttacks is the number of fresh attack labels at which a novelty model grows into
-// the ensemble.
+// MinAttacks is the number of fresh attack labels at which adapting replaces a novelty
+// model by the ensemble.
 const MinAttacks = 5
 
 // AdaptOptions says how to adapt. Its zero value works.
@@ -122,7 +122,8 @@ func (d *Detector) Adapt(ctx context.Context, fresh, traffic *table.Table, o Ada
 		return nil, problem.Errorf(ErrOption, "there are %s for %s", text.Count(len(o.Draws), "draw"), text.Count(fresh.Len(), "row"))
 	}
 	all, sheet := d.newLabelSet(o.Seed), tableSheet(fresh, o.Draws)
-	if sheet.enter(all.spreader); traffic != nil {
+	sheet.flush(all.spreader)
+	if traffic != nil {
 		if traffic, err = d.arrange(traffic); err != nil {
 			return nil, fmt.Errorf("the traffic: %w", err)
 		}
@@ -154,7 +155,7 @@ func (d *Detector) checkAdapt(o AdaptOptions, traffic bool) error {
 	return o.Validate()
 }
 
-// arrange returns the Detector's features in its order, with the levels of rows.
+// arrange returns rows with the Detector's features in its order. They keep their own categories.
 func (d *Detector) arrange(rows *table.Table) (*table.Table, error) {
 	if err := rows.Validate(); err != nil {
 		return nil, err
@@ -169,7 +170,7 @@ func (d *Detector) arrange(rows *table.Table) (*table.Table, error) {
 	return arranged, err
 }
 
-// adapt takes the fresh labels of all rounds.
+// adapt retrains on the fresh labels of all rounds, and sets the new threshold.
 func (d *Detector) adapt(ctx context.Context, labels *labelSet, traffic *table.Table, o AdaptOptions) (*Adaptation, error) {
 	fresh, overruled, err := labels.merge(ctx, d.memory, o.Threads)
 	if err != nil {
@@ -215,16 +216,13 @@ func (d *Detector) adapt(ctx context.Context, labels *labelSet, traffic *table.T
 	if err := a.measure(d, fitted, o.Threads); err != nil {
 		return nil, err
 	}
-	_, unchanged := plan.trainer.(sameModel)
-	if unchanged {
-		a.Remembered.After = a.Remembered.Before
-	} else {
-		next.training.HeldBack, next.training.Validation = a.Remembered.After, fitted.Validation
-	}
 	next.training.Notes = append(next.adaptCaveats(traffic), typeNotes...)
 	a.Notes = append(next.adaptNotes(d, traffic != nil), next.training.Notes...)
-	if unchanged {
+	if _, unchanged := plan.trainer.(sameModel); unchanged {
+		a.Remembered.After = a.Remembered.Before
 		a.Notes = append(a.Notes, "the labels show no clear overrun of the false-positive budget, so the scores stay as they are: the labels are kept for later rounds")
+	} else {
+		next.training.HeldBack, next.training.Validation = a.Remembered.After, fitted.Validation
 	}
 	if overruled > 0 {
 		a.Notes = append(a.Notes, fmt.Sprintf("left out %s from rules, since a person labelled the same or similar records otherwise", text.Count(overruled, "label")))
@@ -232,7 +230,7 @@ func (d *Detector) adapt(ctx context.Context, labels *labelSet, traffic *table.T
 	return a, ctx.Err()
 }
 
-// successor returns a Detector that has all but its model and score scale.
+// successor returns a Detector that lacks only its model, calibration and threshold.
 func (d *Detector) successor(fresh refit.Fresh, o AdaptOptions) (next *Detector, err error) {
 	next = &Detector{
 		schema: withLevels(withLevels(d.schema, fresh.Rows), fresh.Judged.Rows(d.schema)), byRule: fresh.ByRule, judged: fresh.Judged,
@@ -302,7 +300,7 @@ func (d *Detector) adaptNotes(old *Detector, renewed bool) (notes []string) {
 	return notes
 }
 
-// adaptCaveats says where the threshold promises more than the data can back.
+// adaptCaveats warns where there is too little data to rely on the threshold.
 func (d *Detector) adaptCaveats(traffic *table.Table) (notes []string) {
 	if traffic == nil {
 		return nil

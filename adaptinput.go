@@ -16,20 +16,20 @@ func (d *Detector) readLabels(ctx context.Context, paths []string, in source.Opt
 		file    string
 		row     int64
 		mixed   bool
-		sheet   sheetRows
+		sheet   sheetVerdicts
 	)
-	enter := func() error {
+	flush := func() error {
 		if samples == nil {
 			return nil
 		}
-		sheet.enter(into.spreader)
+		sheet.flush(into.spreader)
 		return cmp.Or(into.add(samples[true].Table(), true), into.add(samples[false].Table(), false))
 	}
 	in.IDs, in.MixFiles = true, true
 	summary, err := d.read(ctx, paths, d.withLabels(in), func(b *source.Batch) error {
 		// Logs that are merged by time count as one file.
 		if samples == nil || (b.File != file || b.Positions[0] <= row) && (!mixed || b.Files == nil) {
-			if err := enter(); err != nil {
+			if err := flush(); err != nil {
 				return err
 			}
 			samples = map[bool]*table.Sampler{true: table.NewSampler(into.limit, into.seed), false: table.NewSampler(into.limit, into.seed)}
@@ -51,18 +51,18 @@ func (d *Detector) readLabels(ctx context.Context, paths []string, in source.Opt
 	if err != nil {
 		return summary, err
 	}
-	return summary, enter()
+	return summary, flush()
 }
 
-// sheetRows gathers the verdicts of one file. The labels of a file that has more than a
-// round of select can give are about their own records alone.
-type sheetRows struct {
+// sheetVerdicts gathers the verdicts of one file. A file with more than MaxSelected labels did not
+// come from select, so its labels apply to their own records only, and not to conversations.
+type sheetVerdicts struct {
 	labels             int
 	verdicts           []verdict.Verdict
 	keys, fingerprints []uint64
 }
 
-func (s *sheetRows) add(b *source.Batch, labelled []int) error {
+func (s *sheetVerdicts) add(b *source.Batch, labelled []int) error {
 	if s.labels += len(labelled); len(labelled) == 0 || s.labels > MaxSelected {
 		return nil
 	}
@@ -77,17 +77,17 @@ func (s *sheetRows) add(b *source.Batch, labelled []int) error {
 	return nil
 }
 
-// enter hands over the verdicts, and starts on the next file.
-func (s *sheetRows) enter(into *verdict.Spreader) {
+// flush passes the verdicts on, and resets s for the next file.
+func (s *sheetVerdicts) flush(into *verdict.Spreader) {
 	if s.labels <= MaxSelected {
 		into.Add(s.verdicts, s.keys, s.fingerprints)
 	}
-	*s = sheetRows{}
+	*s = sheetVerdicts{}
 }
 
 // tableSheet takes each labelled row as a verdict on its conversation.
-func tableSheet(rows *table.Table, draws []Draw) sheetRows {
-	s := sheetRows{labels: rows.Len() - rows.Count()[table.Unlabelled], keys: verdict.Keys(rows), fingerprints: rows.Fingerprints()}
+func tableSheet(rows *table.Table, draws []Draw) sheetVerdicts {
+	s := sheetVerdicts{labels: rows.Len() - rows.Count()[table.Unlabelled], keys: verdict.Keys(rows), fingerprints: rows.Fingerprints()}
 	for i := range rows.Len() {
 		v := verdict.Verdict{Label: rows.Label(i), Flows: 1, Chance: 1}
 		if draws != nil && draws[i].Flows >= 1 && draws[i].Chance > 0 {
@@ -98,7 +98,7 @@ func tableSheet(rows *table.Table, draws []Draw) sheetRows {
 	return s
 }
 
-// readTraffic samples enough records for some hundred to fall within the budget, and offers all to the Spreader.
+// readTraffic samples enough records to expect 200 false alerts at the budget. The Spreader sees all records.
 func (d *Detector) readTraffic(ctx context.Context, paths []string, in source.Options, o AdaptOptions, spreader *verdict.Spreader) (*Dataset, error) {
 	const fewest, most, alerts = 50_000, 500_000, 200
 	sampler := table.NewSampler(int(min(max(alerts/cmp.Or(o.MaxFPR, d.training.MaxFPR, DefaultMaxFPR), fewest), most)), o.Seed)

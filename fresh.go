@@ -34,7 +34,7 @@ func (d *Detector) freshRows() *table.Table {
 }
 
 func (d *Detector) newLabelSet(seed uint64) *labelSet {
-	given, ruled := []int{}, []int{}
+	var given, ruled []int
 	for i, byRule := range d.byRule {
 		if byRule {
 			ruled = append(ruled, i)
@@ -89,7 +89,7 @@ func (l *labelSet) thin(rows *table.Table, limit int) (*table.Table, error) {
 	if rows.Len() <= limit {
 		return rows, nil
 	}
-	kept, rest := []int{}, []int{}
+	var kept, rest []int
 	for i := rows.Len() - 1; i >= 0; i-- {
 		if rows.Weight(i) == 1 && len(kept) < limit/2 {
 			kept = append(kept, i)

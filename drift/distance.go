@@ -20,14 +20,13 @@ func expectedDistance(shares []float64) (distance float64) {
 	return distance
 }
 
-// along returns how far a stretch went the way that shares did: what it gained in
-// the bins that grew. For shares themselves, that is their total variation. A bin
-// counts for at most three times its growth, or a flood in one that barely grew
-// would hide the others.
-func along(known, shares, stretch []float64) (gain float64) {
+// shiftAlong returns how far a segment moved in the same direction as shares: what it gained in the
+// bins that grew. For shares themselves, that is their total variation. A bin counts for at most
+// three times its growth, or a flood in one that barely grew would hide the others.
+func shiftAlong(known, shares, segment []float64) (gain float64) {
 	for bin := range known {
 		if grown := shares[bin] - known[bin]; grown > 0 {
-			gain += min(stretch[bin]-known[bin], 3*grown)
+			gain += min(segment[bin]-known[bin], 3*grown)
 		}
 	}
 	return gain

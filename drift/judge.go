@@ -15,14 +15,14 @@ import (
 const MinRecords = 200
 
 const (
-	// A limit is this many times as far as any known stretch went the same way...
+	// A limit is this many times as far as any known segment went the same way...
 	margin = 1.25
 	// ...but no more than this, so that a change in nearly all records always counts.
 	ceiling = 0.75
 	// Shuffled rows show no variation, so each kind of distance has a lowest limit.
 	floor, unseenFloor, alertFloor = 0.15, 0.05, 0.08
-	// Chance alone uses up the allowance of some check in at most this share of samples.
-	chanceShare = 0.01
+	// significance bounds the probability that sampling error alone exceeds its allowance in any check.
+	significance = 0.01
 )
 
 // A Verdict says whether something has drifted. In JSON it is null, false or true.
@@ -127,11 +127,11 @@ func (r Result) Drifted() []Feature {
 
 // Judge compares the records so far with the Reference.
 func (c *Counts) Judge() Result {
-	s, j := c.reference.state, c.newJudge()
+	s, k := c.reference.state, c.newChecker()
 	undefined := metrics.Rate(math.NaN())
 	result := Result{Records: c.Records(), AlertRate: undefined, ReferenceAlertRate: undefined}
 	for i, field := range s.Schema {
-		f := j.feature(field, s.Features[i], c.shares(i, s.Features[i].Profile.Shares), c.tally.Names[i])
+		f := k.feature(field, s.Features[i], c.shares(i, s.Features[i].Profile.Shares), c.tally.Names[i])
 		result.Features, result.Verdict = append(result.Features, f), max(result.Verdict, f.Verdict)
 	}
 	slices.SortStableFunc(result.Features, func(a, b Feature) int { return cmp.Compare(b.Distance, a.Distance) })
@@ -143,13 +143,13 @@ func (c *Counts) Judge() Result {
 			result.AlertRate = metrics.Rate(alertRate(shares))
 		}
 		result.ScoreBins = nameBins(bandNames(), bands(known), bands(shares))
-		result.Scores, result.Alerts = j.histogram(p.Profile, shares, bands, p.Gap), j.alerts(p, shares)
+		result.Scores, result.Alerts = k.histogram(p.Profile, shares, bands, p.Gap), k.alerts(p, shares)
 		result.Verdict = max(result.Verdict, result.Scores.Verdict, result.Alerts.Verdict)
 	}
 	return result
 }
 
-// shares returns those of histogram j. No records differ in nothing from the known.
+// shares returns those of histogram j. Without records, they are the known ones.
 func (c *Counts) shares(j int, known []float64) []float64 {
 	if c.tally.Records == 0 {
 		return known
@@ -157,49 +157,51 @@ func (c *Counts) shares(j int, known []float64) []float64 {
 	return normalise(slices.Clone(c.bins(j)))
 }
 
-// A judge sets the limits for one sample.
-type judge struct {
-	stretches []int
-	decides   bool
+// A checker sets the limits for one sample.
+type checker struct {
+	segments []int
+	decides  bool
 	// noise is √(1/n + 1/N), for the sizes of the sample and the Reference, and
-	// spread is how many standard deviations chance is granted.
+	// spread is how many standard deviations of sampling error are allowed.
 	noise, spread float64
 }
 
-func (c *Counts) newJudge() judge {
+func (c *Counts) newChecker() checker {
 	s, n := c.reference.state, 1.0
 	if c.tally.Records > 0 {
 		n = max(c.tally.Records*c.tally.Records/c.tally.Squares, 1)
 	}
-	// Traffic comes in bursts, so short stretches stray further than long ones. Only
+	// Traffic comes in bursts, so short segments stray further than long ones. Only
 	// those of half the sample's length or more say what is usual for it, or else
 	// those of a tenth of the known traffic.
-	var stretches []int
-	for k, length := range s.Stretches {
+	var segments []int
+	for k, length := range s.Segments {
 		if length >= min(c.tally.Records/2, s.Records/10) {
-			stretches = append(stretches, k)
+			segments = append(segments, k)
 		}
 	}
-	return judge{
-		stretches: stretches, decides: whole(min(n, s.Sample)) >= MinRecords,
+	return checker{
+		segments: segments, decides: whole(min(n, s.Sample)) >= MinRecords,
 		noise:  math.Sqrt(1/n + 1/s.Sample),
-		spread: math.Sqrt(2 * math.Log(float64(len(s.Schema)+2)/chanceShare)), // by McDiarmid's inequality
+		spread: math.Sqrt(2 * math.Log(float64(len(s.Schema)+2)/significance)), // by McDiarmid's inequality
 	}
 }
 
-// usual returns the part of a limit that known traffic's own variation earns.
-func usual(reach, least, most float64) float64 { return min(max(margin*reach, least), most) }
+// variation returns the part of a limit that allows for the known traffic's own variation.
+func variation(reach, least, most float64) float64 { return min(max(margin*reach, least), most) }
 
-// chance returns the part of a limit that the sample's size earns, from the mean
+// chance returns the part of a limit that allows for sampling error, from the mean
 // and the standard deviation of the distance, each times √n.
-func (j judge) chance(mean, deviation float64) float64 { return (mean + j.spread*deviation) * j.noise }
+func (k checker) chance(mean, deviation float64) float64 {
+	return (mean + k.spread*deviation) * k.noise
+}
 
-// check joins the two parts of a limit as independent errors are joined.
-func (j judge) check(distance, own, chance float64) Check {
+// check adds the two parts of a limit in quadrature, as independent errors.
+func (k checker) check(distance, own, chance float64) Check {
 	limit := math.Hypot(own, chance)
 	c := Check{Distance: distance, Limit: min(limit, 1)}
 	switch {
-	case !j.decides:
+	case !k.decides:
 	case distance > limit:
 		c.Verdict = Drifted
 	default:
@@ -209,32 +211,32 @@ func (j judge) check(distance, own, chance float64) Check {
 }
 
 // histogram checks shares against a profile, both as view regroups their bins.
-func (j judge) histogram(p profile, shares []float64, view func([]float64) []float64, gap float64) Check {
+func (k checker) histogram(p profile, shares []float64, view func([]float64) []float64, gap float64) Check {
 	known, shares := view(p.Shares), view(shares)
-	reach := p.reach(j.stretches, func(stretch []float64) float64 { return along(known, shares, view(stretch)) })
-	return j.check(totalVariation(known, shares), usual(reach, floor, ceiling)+gap, j.chance(expectedDistance(known), 0.5))
+	reach := p.reach(k.segments, func(segment []float64) float64 { return shiftAlong(known, shares, view(segment)) })
+	return k.check(totalVariation(known, shares), variation(reach, floor, ceiling)+gap, k.chance(expectedDistance(known), 0.5))
 }
 
-func (j judge) alerts(p *scoreProfile, shares []float64) Check {
+func (k checker) alerts(p *scoreProfile, shares []float64) Check {
 	change := alertChange(p.Profile.Shares, shares)
-	reach := p.Profile.reach(j.stretches, func(stretch []float64) float64 {
-		return alertChange(p.Profile.Shares, stretch) * math.Copysign(1, change)
+	reach := p.Profile.reach(k.segments, func(segment []float64) float64 {
+		return alertChange(p.Profile.Shares, segment) * math.Copysign(1, change)
 	})
-	return j.check(math.Abs(change), usual(reach, alertFloor, ceiling)+p.AlertGap, j.chance(0, 1/math.Pi))
+	return k.check(math.Abs(change), variation(reach, alertFloor, ceiling)+p.AlertGap, k.chance(0, 1/math.Pi))
 }
 
-func (j judge) feature(field table.Field, h histogram, shares []float64, names map[string]float64) Feature {
+func (k checker) feature(field table.Field, h histogram, shares []float64, names map[string]float64) Feature {
 	const shownNames = 5
 	f := Feature{
 		Name:  field.Name,
-		Check: j.histogram(h.Profile, shares, func(same []float64) []float64 { return same }, 0),
+		Check: k.histogram(h.Profile, shares, func(same []float64) []float64 { return same }, 0),
 		Bins:  nameBins(binNames(field, h), h.Profile.Shares, shares),
 	}
 	f.Change = LargestChange(f.Bins)
 	if field.Type == table.Category {
-		own := usual(h.Unseen, unseenFloor, 1)
+		own := variation(h.Unseen, unseenFloor, 1)
 		f.Unseen = &Unseen{
-			Check: j.check(shares[len(shares)-2], own, j.chance(0, math.Sqrt(own*(1-own)))),
+			Check: k.check(shares[len(shares)-2], own, k.chance(0, math.Sqrt(own*(1-own)))),
 			Names: commonest(names)[:min(len(names), shownNames)],
 		}
 		f.Verdict = max(f.Verdict, f.Unseen.Verdict)

@@ -1,8 +1,8 @@
 // Package drift tells whether traffic still looks like the traffic that a model
 // learned from. It needs no labels and knows no model.
 //
-// A [Reference] sums up known traffic: a histogram of each feature and of the
-// scores, and how far stretches of that traffic lie from the rest of it. [Counts]
+// A [Reference] summarises known traffic: a histogram of each feature and of the
+// scores, and how far segments of that traffic lie from the rest of it. [Counts]
 // gather the same histograms of new traffic, and [Counts.Judge] sets one against
 // the other. Distances are effect sizes, so a small change stays small however
 // many records show it.
@@ -32,7 +32,7 @@ type Traffic struct {
 	Scores []float64
 	// Threshold is the score above which a record is an alert.
 	Threshold float64
-	// Fresh is for a model that trained on Rows, and so is surer of them than of
+	// Fresh is for a model that trained on Rows, and so is more confident on them than on
 	// new ones: the scores as they would be on new rows of the same kind, one a
 	// row. The gap to Scores does not count as drift. It may be nil.
 	Fresh []float64
@@ -56,10 +56,10 @@ type state struct {
 	// Records is how many records the Reference stands for, and Sample how many
 	// unweighted rows would give shares as exact as its own.
 	Records, Sample float64
-	// Stretches holds the number of records in each stretch.
-	Stretches []float64
-	Features  []histogram
-	Scores    *scoreProfile
+	// Segments holds the number of records in each segment.
+	Segments []float64 `cbor:"Stretches"`
+	Features []histogram
+	Scores   *scoreProfile
 }
 
 // A histogram holds the known shares of one feature's bins; see binner.
@@ -70,7 +70,7 @@ type histogram struct {
 	// Common are the codes of the categories that have a bin to themselves.
 	Common  []int32
 	Profile profile
-	// Unseen is the usual share of a stretch's categories that the rest lacks.
+	// Unseen is the usual share of a segment's categories that the rest lacks.
 	Unseen float64
 }
 
@@ -82,15 +82,15 @@ type scoreProfile struct {
 	Gap, AlertGap float64
 }
 
-// NewReference sums up traffic. Its result does not depend on t.Threads.
+// NewReference summarises traffic. Its result does not depend on t.Threads.
 func NewReference(t Traffic) (*Reference, error) {
 	if err := t.validate(); err != nil {
 		return nil, err
 	}
 	chosen, rows := sample(t.Rows)
-	cuts := newCutting(rows)
+	cuts := newSegmentation(rows)
 	s := state{
-		Schema: rows.Schema.Clone(), Records: cuts.records, Sample: cuts.sample, Stretches: cuts.lengths(),
+		Schema: rows.Schema.Clone(), Records: cuts.records, Sample: cuts.sample, Segments: cuts.lengths(),
 		Features: make([]histogram, len(rows.Schema)),
 	}
 	parallel.For(t.Threads, len(s.Features), func(_, j int) {
@@ -128,7 +128,7 @@ func Sample(rows *table.Table) *table.Table {
 func sample(rows *table.Table) (chosen []int, taken *table.Table) {
 	total := rows.Len()
 	chosen = make([]int, min(total, sampleRows, sampleCells/len(rows.Columns)))
-	// One random row of each step, since even steps could fall in with a rhythm of the input.
+	// One random row of each step, since even steps could alias with a period of the input.
 	for k := range chosen {
 		lo, hi := k*total/len(chosen), (k+1)*total/len(chosen)
 		chosen[k] = lo + int(random.Key(0, uint64(k))%uint64(hi-lo))
@@ -146,7 +146,7 @@ func sample(rows *table.Table) (chosen []int, taken *table.Table) {
 	return chosen, taken
 }
 
-func newHistogram(field table.Field, cells []float32, cuts *cutting) (h histogram) {
+func newHistogram(field table.Field, cells []float32, cuts *segmentation) (h histogram) {
 	if field.Type == table.Category {
 		h.Common = commonLevels(cells, len(field.Levels), cuts.weights)
 		h.Unseen = cuts.unseen(cells, len(field.Levels))
@@ -159,7 +159,7 @@ func newHistogram(field table.Field, cells []float32, cuts *cutting) (h histogra
 	return h
 }
 
-func newScoreProfile(t Traffic, chosen []int, cuts *cutting) *scoreProfile {
+func newScoreProfile(t Traffic, chosen []int, cuts *segmentation) *scoreProfile {
 	count := func(scores []float64) profile {
 		bins := make([]uint8, len(chosen))
 		for k, row := range chosen {

@@ -49,36 +49,36 @@ func (s state) validate() error {
 		return err
 	}
 	if len(s.Features) != len(s.Schema) || !isSize(s.Records) || !isSize(s.Sample) || s.Sample < 1 ||
-		!all(s.Stretches, isSize) {
+		!all(s.Segments, isSize) {
 		return errors.New("its sizes are out of range")
 	}
 	for j, field := range s.Schema {
-		if !s.Features[j].valid(field, len(s.Stretches)) {
+		if !s.Features[j].valid(field, len(s.Segments)) {
 			return fmt.Errorf("the histogram of %q is out of range", field.Name)
 		}
 	}
-	if s.Scores != nil && !s.Scores.valid(len(s.Stretches)) {
+	if s.Scores != nil && !s.Scores.valid(len(s.Segments)) {
 		return errors.New("the histogram of the scores is out of range")
 	}
 	return nil
 }
 
-func (h histogram) valid(field table.Field, stretches int) bool {
+func (h histogram) valid(field table.Field, segments int) bool {
 	if field.Type == table.Category {
 		known := func(code int32) bool { return code >= 0 && int(code) < len(field.Levels) }
-		return len(h.Common) <= maxCommon && all(h.Common, known) && h.Profile.valid(stretches, len(h.Common)+3) && isShare(h.Unseen)
+		return len(h.Common) <= maxCommon && all(h.Common, known) && h.Profile.valid(segments, len(h.Common)+3) && isShare(h.Unseen)
 	}
 	finite := func(edge float32) bool { return math.Abs(float64(edge)) <= math.MaxFloat32 }
 	return len(h.Lows) < maxEdges && len(h.Highs) == len(h.Lows) && all(h.Lows, finite) && all(h.Highs, finite) &&
-		slices.IsSorted(h.edges()) && h.Profile.valid(stretches, len(h.edges())+2)
+		slices.IsSorted(h.edges()) && h.Profile.valid(segments, len(h.edges())+2)
 }
 
-func (p *scoreProfile) valid(stretches int) bool {
-	return p.Profile.valid(stretches, scoreBins) && isShare(p.Threshold) && isShare(p.Gap) && isShare(p.AlertGap)
+func (p *scoreProfile) valid(segments int) bool {
+	return p.Profile.valid(segments, scoreBins) && isShare(p.Threshold) && isShare(p.Gap) && isShare(p.AlertGap)
 }
 
-func (p profile) valid(stretches, bins int) bool {
-	return len(p.Shares) == bins && len(p.Stretches) == stretches*bins && all(p.Shares, isShare) && math.Abs(sum(p.Shares)-1) < 1e-6
+func (p profile) valid(segments, bins int) bool {
+	return len(p.Shares) == bins && len(p.Segments) == segments*bins && all(p.Shares, isShare) && math.Abs(sum(p.Shares)-1) < 1e-6
 }
 
 func isSize(x float64) bool { return x > 1e-100 && x < 1e100 }

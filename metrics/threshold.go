@@ -8,7 +8,7 @@ import (
 
 // Threshold returns the lowest cut at which at most maxFPR of the benign rows
 // raise an alert. Rows that tie do so together or not at all, so the budget is
-// never overspent. Attacks have no say: a cut fitted to the known ones misses
+// never overspent. Attacks are ignored: a cut fitted to the known ones misses
 // others.
 //
 // It is NaN without benign rows, and -Inf when the budget covers them all.

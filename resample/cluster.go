@@ -15,10 +15,10 @@ func (j job) centroids(ctx context.Context, k int) (*table.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	var ballot neighbour.Ballot
+	var votes neighbour.Vote
 	added := make([]int, len(clusters), k)
 	for i, members := range clusters {
-		added[i] = j.majority[typical(&ballot, majority, members)]
+		added[i] = j.majority[typical(&votes, majority, members)]
 	}
 	// Flows repeat, so there may be fewer distinct rows than centroids wanted.
 	added = append(added, j.sample(k-len(clusters))...)
@@ -33,12 +33,12 @@ func (j job) centroids(ctx context.Context, k int) (*table.Table, error) {
 				continue
 			}
 			for _, row := range members {
-				ballot.Add(column[row], float64(majority.Weight(row)))
+				votes.Add(column[row], float64(majority.Weight(row)))
 			}
-			balanced.Columns[c][start+i] = ballot.Close()
+			balanced.Columns[c][start+i] = votes.Winner()
 		}
 	}
-	// The weights have had their say in where the centroids lie.
+	// The weights are already reflected in the positions of the centroids.
 	for i := start; i < len(balanced.Weights); i++ {
 		balanced.Weights[i] = 1
 	}
@@ -46,15 +46,15 @@ func (j job) centroids(ctx context.Context, k int) (*table.Table, error) {
 }
 
 // typical returns the first of the members that has their commonest label text.
-func typical(ballot *neighbour.Ballot, t *table.Table, members []int) int {
+func typical(votes *neighbour.Vote, t *table.Table, members []int) int {
 	codes := t.LabelText.Codes
 	if codes == nil {
 		return members[0]
 	}
 	for _, row := range members {
-		ballot.Add(float32(codes[row]), float64(t.Weight(row)))
+		votes.Add(float32(codes[row]), float64(t.Weight(row)))
 	}
-	winner := ballot.Close()
+	winner := votes.Winner()
 	return members[slices.IndexFunc(members, func(row int) bool { return float32(codes[row]) == winner })]
 }
 

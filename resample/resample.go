@@ -94,7 +94,7 @@ func (o Options) Apply(ctx context.Context, rows *table.Table, run model.Run) (*
 	if err != nil {
 		return nil, err
 	}
-	levelWeights(balanced)
+	normaliseWeights(balanced)
 	return balanced, nil
 }
 
@@ -151,8 +151,8 @@ func (j job) take(dropped, added []int) *table.Table {
 	return j.rows.Take(append(rows, added...))
 }
 
-// levelWeights scales the weights of each class to a mean of 1.
-func levelWeights(t *table.Table) {
+// normaliseWeights scales the weights of each class to a mean of 1.
+func normaliseWeights(t *table.Table) {
 	var totals [3]float64
 	for i, w := range t.Weights {
 		totals[t.Labels[i]] += float64(w)

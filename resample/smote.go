@@ -21,13 +21,13 @@ func (j job) synthesise(ctx context.Context, n int) (*table.Table, error) {
 	}
 	shares := slices.Repeat([]int{1}, minority.Len())
 	if j.Method == ADASYN {
-		rivals, err := j.rivals(ctx, space, labelled)
+		hardness, err := j.majorityNeighbours(ctx, space, labelled)
 		if err != nil {
 			return nil, err
 		}
 		// Where the classes lie apart no row is harder than another, which is SMOTE.
-		if slices.Max(rivals) > 0 {
-			shares = rivals
+		if slices.Max(hardness) > 0 {
+			shares = hardness
 		}
 	}
 
@@ -35,8 +35,8 @@ func (j job) synthesise(ctx context.Context, n int) (*table.Table, error) {
 	children, parents := make([]child, n), make([]int, n)
 	for i, parent := range apportion(rng, shares, n) {
 		children[i], parents[i] = child{parent, parent, rng.Float64()}, j.minority[parent]
-		if mates := near[parent]; len(mates) > 0 {
-			children[i].mate = mates[rng.IntN(len(mates))].Row
+		if partners := near[parent]; len(partners) > 0 {
+			children[i].partner = partners[rng.IntN(len(partners))].Row
 		}
 	}
 	balanced := j.take(nil, parents)
@@ -50,8 +50,8 @@ func (j job) synthesise(ctx context.Context, n int) (*table.Table, error) {
 	return balanced, nil
 }
 
-// rivals counts the majority rows among the neighbours of each minority row.
-func (j job) rivals(ctx context.Context, space *neighbour.Space, labelled *table.Table) ([]int, error) {
+// majorityNeighbours counts the majority rows among the neighbours of each minority row.
+func (j job) majorityNeighbours(ctx context.Context, space *neighbour.Space, labelled *table.Table) ([]int, error) {
 	rare := j.rows.Labels[j.minority[0]]
 	near, err := neighbour.Among(ctx, space, labelled, labelled.Rows(rare), j.Neighbours, j.run.Threads)
 	counts := make([]int, len(near))
@@ -65,8 +65,8 @@ func (j job) rivals(ctx context.Context, space *neighbour.Space, labelled *table
 	return counts, err
 }
 
-// apportion lists exactly n indices of shares, in order. Each occurs as often as
-// is its due, rounded up or down at random (systematic sampling).
+// apportion lists exactly n indices of shares, in order. Each occurs in proportion
+// to its share, rounded up or down at random (systematic sampling).
 func apportion(rng *rand.Rand, shares []int, n int) []int {
 	var total int64
 	for _, share := range shares {
@@ -83,15 +83,15 @@ func apportion(rng *rand.Rand, shares []int, n int) []int {
 
 // A child lies a step of the way from one minority row to another.
 type child struct {
-	parent, mate int
-	step         float64
+	parent, partner int
+	step            float64
 }
 
 // interpolate sets a number of each child. Where an end is missing, the child is
 // like the nearer end, so missing cells stay as common as they were.
 func interpolate(cells, column []float32, children []child) {
 	for i, c := range children {
-		switch from, to := column[c.parent], column[c.mate]; {
+		switch from, to := column[c.parent], column[c.partner]; {
 		case !table.IsMissing(from) && !table.IsMissing(to):
 			cells[i] = float32(float64(from) + c.step*(float64(to)-float64(from)))
 		case c.step < 0.5:
@@ -105,16 +105,16 @@ func interpolate(cells, column []float32, children []child) {
 // vote sets a category of each child to the commonest among its parent and the
 // parent's neighbours. A tie goes to the nearest.
 func vote(cells, column []float32, children []child, near [][]neighbour.Neighbour) {
-	var ballot neighbour.Ballot
+	var votes neighbour.Vote
 	for i, c := range children {
 		if i > 0 && c.parent == children[i-1].parent {
 			cells[i] = cells[i-1]
 			continue
 		}
-		ballot.Add(column[c.parent], 1)
+		votes.Add(column[c.parent], 1)
 		for _, n := range near[c.parent] {
-			ballot.Add(column[n.Row], 1)
+			votes.Add(column[n.Row], 1)
 		}
-		cells[i] = ballot.Close()
+		cells[i] = votes.Winner()
 	}
 }

@@ -4,7 +4,7 @@
 // The search is exact. Numbers are standardised on a logarithmic scale, categories
 // are as far apart as their one-hot vectors, and a missing number stands at its
 // column's mean. Identical training rows are stored once, and share their vote. Of
-// two rows with the same vote, the one whose voters are nearer has the surer score.
+// two rows with the same vote, the one whose neighbours are nearer has the more extreme score.
 package knn
 
 import (
@@ -49,7 +49,7 @@ type state struct {
 	Weights, Shares wire.Packed[float32]
 }
 
-type voters struct {
+type classifier struct {
 	state
 	space *neighbour.Space
 	index *neighbour.Index
@@ -104,20 +104,20 @@ func (s state) open(schema table.Schema) (model.Model, error) {
 		return nil, errors.New("the votes do not fit the stored rows")
 	}
 	space := neighbour.Logarithmic(rows)
-	return &voters{s, space, neighbour.NewIndex(space, rows, s.Counts)}, nil
+	return &classifier{s, space, neighbour.NewIndex(space, rows, s.Counts)}, nil
 }
 
-func (*voters) Kind() string { return Kind }
+func (*classifier) Kind() string { return Kind }
 
-func (v *voters) MarshalBinary() ([]byte, error) { return wire.Marshal(v.state) }
+func (v *classifier) MarshalBinary() ([]byte, error) { return wire.Marshal(v.state) }
 
-func (v *voters) Score(rows *table.Table, scores []float64) {
+func (v *classifier) Score(rows *table.Table, scores []float64) {
 	first, group := rows.Distinct()
 	batch := v.index.NewBatch(v.K, func(i int, found []neighbour.Neighbour) { scores[i] = v.vote(found) })
 	var point []float64
 	for _, i := range first {
 		point = v.space.Point(point, rows, i)
-		batch.Ask(i, point)
+		batch.Query(i, point)
 	}
 	batch.Finish()
 	for i, g := range group {
@@ -127,7 +127,7 @@ func (v *voters) Score(rows *table.Table, scores []float64) {
 
 // vote gives the last places to identical rows in equal parts, so that their order
 // in training does not matter.
-func (v *voters) vote(found []neighbour.Neighbour) float64 {
+func (v *classifier) vote(found []neighbour.Neighbour) float64 {
 	var attacks, total, squared float64
 	rows := 0
 	for _, n := range found {
@@ -138,13 +138,12 @@ func (v *voters) vote(found []neighbour.Neighbour) float64 {
 		squared, rows = squared+places*n.Squared, rows+count
 	}
 	share := attacks / total
-	return share + (0.5-share)*doubt(math.Sqrt(squared/float64(min(rows, v.K))), rows)/float64(v.K)
+	return share + (0.5-share)*tieBreak(math.Sqrt(squared/float64(min(rows, v.K))), rows)/float64(v.K)
 }
 
-// doubt is below 1/2, and grows as voters are farther and fewer. It draws a score
-// towards 1/2 by less than a quarter of a vote, which parts equal votes. Bare votes
-// have k+1 values: once more benign rows than the false-positive budget allows have
-// the top one, no threshold can raise an alert.
-func doubt(distance float64, rows int) float64 {
+// tieBreak is below 1/2, and grows as the neighbours are farther and fewer. It moves a score
+// towards 1/2 by less than a quarter of a vote. Plain votes have only k+1 values: once more benign
+// rows than the false-positive budget allows have the top one, no threshold can raise an alert.
+func tieBreak(distance float64, rows int) float64 {
 	return (distance/(1+distance) + 1/float64(rows+1)) / 3
 }

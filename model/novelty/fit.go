@@ -37,7 +37,7 @@ func (Options) Fit(ctx context.Context, rows *table.Table, run model.Run) (model
 		return nil, ErrNoBenign
 	}
 	sample := (&table.Table{Schema: rows.Schema, Columns: rows.Columns}).Take(drawn)
-	n := newNovelty(state{Margins: fitMargins(sample, run.Threads)}, rows.Schema)
+	n := newNovelty(state{Margins: fitMarginals(sample, run.Threads)}, rows.Schema)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -59,21 +59,21 @@ func (Options) Fit(ctx context.Context, rows *table.Table, run model.Run) (model
 	return n, ctx.Err()
 }
 
-func fitMargins(sample *table.Table, threads int) []margin {
-	margins := make([]margin, len(sample.Schema))
-	parallel.For(threads, len(margins), func(_, j int) {
+func fitMarginals(sample *table.Table, threads int) []marginal {
+	marginals := make([]marginal, len(sample.Schema))
+	parallel.For(threads, len(marginals), func(_, j int) {
 		if field := sample.Schema[j]; field.Type == table.Category {
-			margins[j] = fitLevels(sample.Columns[j], len(field.Levels))
+			marginals[j] = fitLevels(sample.Columns[j], len(field.Levels))
 		} else {
-			margins[j] = fitNumbers(sample.Columns[j])
+			marginals[j] = fitNumbers(sample.Columns[j])
 		}
 	})
 	// The axes must fit in a table.
-	spare := table.MaxColumns - len(margins)
-	for j := range margins {
-		if margins[j].Gaps = margins[j].Gaps && spare > 0; margins[j].Gaps {
+	spare := table.MaxColumns - len(marginals)
+	for j := range marginals {
+		if marginals[j].Gaps = marginals[j].Gaps && spare > 0; marginals[j].Gaps {
 			spare--
 		}
 	}
-	return margins
+	return marginals
 }

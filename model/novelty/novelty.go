@@ -35,9 +35,9 @@ const blockRows = 512
 
 // state is what is stored.
 type state struct {
-	Margins   []margin
+	Margins   []marginal
 	Exemplars []byte
-	// Edge is the odds, before they are divided by it, that few benign rows pass.
+	// Edge is the edgeShare quantile of the unscaled odds of the training rows.
 	Edge float64
 }
 

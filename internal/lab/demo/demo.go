@@ -1,4 +1,4 @@
-// Package demo tells swapcon's story on simulated traffic: a hunt finds infected hosts,
+// Package demo walks through swapcon's workflow on simulated traffic: a hunt finds infected hosts,
 // and verdicts on them train a first model. Then a detector's traffic changes, drift says
 // so, and a few labels bring the detector back.
 //
@@ -23,7 +23,7 @@ import (
 // A Command runs swapcon with args, and writes its results to out.
 type Command func(ctx context.Context, args []string, out io.Writer) error
 
-// Run tells the story on out, and leaves its files in dir. It replaces no file but those
+// Run prints the demo to out, and leaves its files in dir. It replaces no file but those
 // that an earlier run left, unchanged. Until it returns, dir is the working directory.
 func Run(ctx context.Context, out io.Writer, dir string, seed uint64, swapcon Command) (err error) {
 	leave, err := enter(dir)
@@ -32,14 +32,14 @@ func Run(ctx context.Context, out io.Writer, dir string, seed uint64, swapcon Co
 	}
 	defer func() { err = errors.Join(err, leave()) }()
 
-	s := &story{out: out, seed: seed, swapcon: swapcon}
+	d := &demo{out: out, seed: seed, swapcon: swapcon}
 	fmt.Fprintf(out, "All traffic here is simulated. It shows how swapcon is used, and nothing of its accuracy.\n\n   $ cd %s\n", text.Safe(dir))
-	if s.current, err = writeInputs(seed); err != nil {
+	if d.current, err = writeInputs(seed); err != nil {
 		return err
 	}
-	for i, chapter := range chapters {
-		fmt.Fprintf(out, "\n%d. %s\n", i+1, chapter.title)
-		if err := chapter.tell(s, ctx); err != nil {
+	for i, step := range steps {
+		fmt.Fprintf(out, "\n%d. %s\n", i+1, step.title)
+		if err := step.do(d, ctx); err != nil {
 			return err
 		}
 	}
@@ -49,8 +49,8 @@ func Run(ctx context.Context, out io.Writer, dir string, seed uint64, swapcon Co
 	return nil
 }
 
-// A story is one telling.
-type story struct {
+// A demo is the state of one run.
+type demo struct {
 	out     io.Writer
 	seed    uint64
 	swapcon Command
@@ -59,35 +59,35 @@ type story struct {
 }
 
 // run shows a command line and carries it out. Unless document is nil, it gets the results.
-func (s *story) run(ctx context.Context, line string, document any) error {
-	fmt.Fprintf(s.out, "   $ swapcon %s\n", line)
+func (d *demo) run(ctx context.Context, line string, document any) error {
+	fmt.Fprintf(d.out, "   $ swapcon %s\n", line)
 	args := strings.Fields(line)
 	if document != nil {
 		args = append(args, "--json")
 	}
 	var results bytes.Buffer
-	if err := s.swapcon(ctx, args, &results); err != nil || document == nil {
+	if err := d.swapcon(ctx, args, &results); err != nil || document == nil {
 		return err
 	}
 	return json.Unmarshal(results.Bytes(), document)
 }
 
-// seeded adds the story's seed to a command line.
-func (s *story) seeded(line string) string {
-	if s.seed == 0 {
+// seeded adds the demo's seed to a command line.
+func (d *demo) seeded(line string) string {
+	if d.seed == 0 {
 		return line
 	}
-	return fmt.Sprintf("%s --seed %d", line, s.seed)
+	return fmt.Sprintf("%s --seed %d", line, d.seed)
 }
 
-func (s *story) say(format string, args ...any) { fmt.Fprintf(s.out, "   "+format+"\n", args...) }
+func (d *demo) say(format string, args ...any) { fmt.Fprintf(d.out, "   "+format+"\n", args...) }
 
-// enter makes dir the working directory, if the story would destroy nothing there.
+// enter makes dir the working directory, if the demo would destroy nothing there.
 func enter(dir string) (leave func() error, err error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, fmt.Errorf("%w\n%s", err, otherFolder)
 	}
-	if err := claim(dir); err != nil {
+	if err := checkFolder(dir); err != nil {
 		return nil, err
 	}
 	home, err := os.Getwd()

@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-// The whole story is run by the tests of cmd/swapcon. Here it stops at its first command.
+// The whole demo is run by the tests of cmd/swapcon. Here it stops at its first command.
 func TestRunReplacesOnlyItsOwnFiles(t *testing.T) {
 	dir, stopped := t.TempDir(), errors.New("stopped")
 	tell := func(seed uint64) error {

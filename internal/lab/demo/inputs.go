@@ -57,7 +57,7 @@ func writeInputs(seed uint64) (current []simulate.Flow, err error) {
 	})
 }
 
-// removeSheet makes way for a new one. No command replaces labels, but claim has found
+// removeSheet makes way for a new one. No command replaces labels, but checkFolder has found
 // any that are here to be the demo's own.
 func removeSheet(path string) error {
 	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
@@ -67,7 +67,7 @@ func removeSheet(path string) error {
 }
 
 // fillIn does the analyst's part: it labels each row of a sheet as judge does its cell in a column.
-func (s *story) fillIn(path, column string, judge func(cell string) (table.Label, error)) error {
+func (d *demo) fillIn(path, column string, judge func(cell string) (table.Label, error)) error {
 	sheet, err := readCSV(path)
 	if err != nil {
 		return err
@@ -82,16 +82,16 @@ func (s *story) fillIn(path, column string, judge func(cell string) (table.Label
 			*sheet.cell(i, "label") = label.String()
 		}
 	}
-	s.say("the simulator's truth stands in for the analyst: %d benign, %s", n[table.Benign], text.Count(n[table.Attack], "attack"))
+	d.say("the simulator's truth stands in for the analyst: %d benign, %s", n[table.Benign], text.Count(n[table.Attack], "attack"))
 	return atomicfile.Write(path, func(w io.Writer) error {
 		return csv.NewWriter(w).WriteAll(slices.Insert(sheet.rows, 0, sheet.header))
 	})
 }
 
 // labelOf returns the true label of a row of 2026.log.
-func (s *story) labelOf(number string) (table.Label, error) {
+func (d *demo) labelOf(number string) (table.Label, error) {
 	row, err := strconv.Atoi(number)
-	if err != nil || s.current[row-1].Attack == "" {
+	if err != nil || d.current[row-1].Attack == "" {
 		return table.Benign, err
 	}
 	return table.Attack, nil

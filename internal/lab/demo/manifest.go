@@ -19,7 +19,7 @@ const manifest = ".swapcon-demo"
 
 const otherFolder = "hint: name another folder with -o"
 
-// files are all that the story writes.
+// files are all that the demo writes.
 var files = []string{
 	huntLogs + "/conn.log", huntLogs + "/dns.log", huntLogs + "/ssl.log", huntLogs + "/http.log",
 	"findings.csv", "sheet.csv", "first.swapcon",
@@ -28,8 +28,8 @@ var files = []string{
 	"incidents.csv", "drift.html", "report.html",
 }
 
-// claim refuses a folder in which one of the story's names is taken by a user's file.
-func claim(dir string) error {
+// checkFolder refuses a folder in which one of the demo's names is taken by a user's file.
+func checkFolder(dir string) error {
 	known, _ := os.ReadFile(filepath.Join(dir, manifest)) // without one, no file is the demo's
 	for _, name := range files {
 		path := filepath.Join(dir, name)

@@ -68,8 +68,8 @@ func (h *host) poll(s *site, port uint16, period, jitter float64, e *exchange) {
 	h.repeat(h.timer(period, jitter), func(now float64) { call(now, e) })
 }
 
-// pollInside calls an address on a timer.
-func (h *host) pollInside(to netip.Addr, port uint16, period, jitter float64, e *exchange) {
+// pollAddress calls an address on a timer.
+func (h *host) pollAddress(to netip.Addr, port uint16, period, jitter float64, e *exchange) {
 	h.repeat(h.timer(period, jitter), func(now float64) { h.connect(now, to, port, "", e) })
 }
 
@@ -91,7 +91,7 @@ var timeSync = datagrams("ntp", 0.02, 48, 48, 0)
 
 func (h *host) operatingSystem() {
 	if h.chance(0.8) {
-		h.pollInside(domainController, 123, 1024, 0, timeSync)
+		h.pollAddress(domainController, 123, 1024, 0, timeSync)
 	} else {
 		h.poll(h.site("time.orchard.example", 6), 123, 2048, 0.02, timeSync)
 	}
@@ -119,7 +119,7 @@ func (h *host) operatingSystem() {
 	h.poll(h.site("agent.shieldware.example", 8), 443, 10*minute, 0.05, talk("ssl", 0.4, 1900, 5200, 0.05))
 	h.repeat(h.randomly(90*minute), func(now float64) {
 		for range 1 + int(4*h.rng.ExpFloat64()) {
-			q := question{name: h.text("", base32, 52) + ".rep.shieldware.example", kind: "A"}
+			q := question{name: randomText(h.rng, "", base32, 52) + ".rep.shieldware.example", kind: "A"}
 			if h.chance(0.4) {
 				q.answer = "127.0.4.8"
 			}
@@ -141,7 +141,7 @@ func (h *host) browser() {
 		case h.chance(0.25):
 			s = favourites[h.rng.IntN(len(favourites))]
 		case h.chance(0.02): // a typing mistake
-			h.ask(now, question{h.text("www.", letters, 1) + s.name[4:], "A", ""}, false)
+			h.ask(now, question{randomText(h.rng, "www.", letters, 1) + s.name[4:], "A", ""}, false)
 		}
 		addr := h.resolve(now, s)
 		if h.chance(0.1) {
@@ -177,7 +177,7 @@ func (h *host) browser() {
 	if h.chance(0.3) {
 		h.atWork(5*hour, func(now float64) {
 			for range 3 {
-				h.ask(now, question{h.text("", letters, 7+h.rng.IntN(9)) + ".office.example", "A", ""}, true)
+				h.ask(now, question{randomText(h.rng, "", letters, 7+h.rng.IntN(9)) + ".office.example", "A", ""}, true)
 			}
 		})
 	}
@@ -253,7 +253,7 @@ func (h *host) rarePrograms() {
 		h.stayConnected(h.site("connect.tunestream.example", 6), 4070, "", 3*hour, 2)
 	}
 	if h.chance(0.03) { // a drive is still mapped to a server that is gone
-		h.pollInside(retiredServer, 445, 10*minute, 0.05, unanswered)
+		h.pollAddress(retiredServer, 445, 10*minute, 0.05, unanswered)
 	}
 	if h.chance(0.1) { // a developer
 		git := h.client(h.site("git.codeforge.example", 4), 22)

@@ -74,20 +74,20 @@ func (h *host) randomly(mean float64) func() float64 {
 	return func() float64 { return mean * h.rng.ExpFloat64() }
 }
 
-// play returns a new flow, which is not logged yet.
-func (h *host) play(at float64, to netip.Addr, port uint16, e *exchange) Flow {
+// newFlow returns a flow, which is not logged yet.
+func (h *host) newFlow(at float64, to netip.Addr, port uint16, e *exchange) Flow {
 	h.port = (h.port + 1) % ephemeralPorts
 	f := Flow{
-		Time: clock(at), UID: h.text("C", base62, 17),
+		Time: clock(at), UID: newUID(h.rng),
 		SrcIP: h.addr, SrcPort: uint16(firstEphemeralPort + h.port), DstIP: to, DstPort: port,
 	}
-	e.play(h.rng, &f)
+	e.fill(h.rng, &f)
 	return f
 }
 
 // connect opens a connection to an address. The name is for SNI or the Host header.
 func (h *host) connect(at float64, to netip.Addr, port uint16, name string, e *exchange) {
-	f := h.play(at, to, port, e)
+	f := h.newFlow(at, to, port, e)
 	h.sensor.logConnection(at, &f)
 	switch {
 	case f.Service == "ssl":
@@ -119,12 +119,12 @@ func (h *host) ask(at float64, q question, cached bool) {
 	}
 	if !cached {
 		e.duration = logNormal{0.03, 0.7}
-		f := h.play(at+0.0002, h.site("resolver.uplink.example", 2).pick(h.rng.Uint64()), 53, &e)
+		f := h.newFlow(at+0.0002, h.site("resolver.uplink.example", 2).pick(h.rng.Uint64()), 53, &e)
 		f.SrcIP, f.SrcPort = nameServer, uint16(1024+h.rng.IntN(64000))
 		log(at+0.0002, &f)
 		e.duration = logNormal{f.Duration.Seconds() + 0.0005, 0}
 	}
-	f := h.play(at, nameServer, 53, &e)
+	f := h.newFlow(at, nameServer, 53, &e)
 	log(at, &f)
 }
 
@@ -188,11 +188,11 @@ const (
 	base62  = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ" + letters
 )
 
-// text returns prefix and n random characters.
-func (h *host) text(prefix, alphabet string, n int) string {
+// randomText returns prefix and n random characters.
+func randomText(rng *rand.Rand, prefix, alphabet string, n int) string {
 	b := append(make([]byte, 0, 80), prefix...)
 	for range n {
-		b = append(b, alphabet[h.rng.IntN(len(alphabet))])
+		b = append(b, alphabet[rng.IntN(len(alphabet))])
 	}
 	return string(b)
 }

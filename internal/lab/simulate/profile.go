@@ -90,8 +90,8 @@ func (s states) draw(rng *rand.Rand) string {
 	return "SF"
 }
 
-// play fills in what happened in f, so that state, bytes and packets agree.
-func (e *exchange) play(rng *rand.Rand, f *Flow) {
+// fill sets the outcome of f, so that state, bytes and packets agree.
+func (e *exchange) fill(rng *rand.Rand, f *Flow) {
 	f.Protocol, f.State = e.protocol, e.states.draw(rng)
 	switch {
 	case f.State == "REJ":
@@ -105,14 +105,14 @@ func (e *exchange) play(rng *rand.Rand, f *Flow) {
 		f.Service, f.SrcPackets = e.service, 1
 		f.SrcBytes = min(int64(math.Ceil(e.sent.draw(rng))), segment)
 	default:
-		e.converse(rng, f)
+		e.fillAnswered(rng, f)
 	}
 }
 
 // segment is the most payload that one packet carries.
 const segment = 1400
 
-func (e *exchange) converse(rng *rand.Rand, f *Flow) {
+func (e *exchange) fillAnswered(rng *rand.Rand, f *Flow) {
 	f.Duration = seconds(e.duration.draw(rng))
 	f.SrcBytes = int64(math.Ceil(e.sent.draw(rng)))
 	f.DstBytes = int64(math.Ceil(e.received.draw(rng)))

@@ -15,11 +15,11 @@ func (w *world) servers() {
 		h := w.newHost(addr, "")
 		for n := range 2 {
 			peer := w.site("pool.timekeepers.example", 40).pick(h.rng.Uint64() + uint64(n))
-			h.pollInside(peer, 123, 1024, 0.01, timeSync)
+			h.pollAddress(peer, 123, 1024, 0.01, timeSync)
 		}
 		h.poll(w.site("mirror.packages.example", 5), 80, 12*hour, 0.5, talk("http", 3, 1500, 400e3, 1.5))
 		if addr != monitor {
-			watcher.pollInside(addr, 10050, minute, 0, talk("", 0.004, 40, 900, 0.03))
+			watcher.pollAddress(addr, 10050, minute, 0, talk("", 0.004, 40, 900, 0.03))
 		}
 		if addr != backupServer && i < len(linuxServers) {
 			archiver.nightly(hour+float64(i)*10*minute, func(now float64) {
@@ -27,9 +27,9 @@ func (w *world) servers() {
 			})
 		}
 	}
-	watcher.pollInside(printer, 161, 5*minute, 0, datagrams("snmp", 0.02, 420, 510, 0))
+	watcher.pollAddress(printer, 161, 5*minute, 0, datagrams("snmp", 0.02, 420, 510, 0))
 	// A check that the SSH port is open ends after the banners.
-	watcher.pollInside(publicServer, 22, 5*minute, 0, talk("ssh", 0.02, 24, 41, 0))
+	watcher.pollAddress(publicServer, 22, 5*minute, 0, talk("ssh", 0.02, 24, 41, 0))
 	watcher.poll(w.site("heartbeat.uptimewatch.example", 2), 443, minute, 0, talk("ssl", 0.25, 820, 4300, 0.01))
 	offsite := archiver.client(w.site("vault.coldstore.example", 12), 443)
 	archiver.nightly(4.5*hour, func(now float64) {
@@ -37,7 +37,7 @@ func (w *world) servers() {
 			offsite(now+float64(part)*130, backup(500e6))
 		}
 	})
-	w.newHost(intranet, "application").pollInside(database, 5432, 30, 0.5, talk("postgresql", 0.05, 900, 5e3, 0.8))
+	w.newHost(intranet, "application").pollAddress(database, 5432, 30, 0.5, talk("postgresql", 0.05, 900, 5e3, 0.8))
 	w.newHost(printer, "").poll(w.site("supplies.inkworks.example", 1), 443, 4*hour, 0, talk("ssl", 1, 2600, 3900, 0.01))
 
 	relay := w.newHost(mailRelay, "mail")

@@ -114,11 +114,11 @@ func (g *generator) burst(p *profile, limit int) {
 	at := time.Duration(g.rng.Int64N(int64(g.span)))
 	for i := range min(1+g.rng.IntN(p.burst), limit) {
 		f := Flow{
-			Time: g.start.Add(at.Truncate(time.Microsecond)), UID: g.uid(),
+			Time: g.start.Add(at.Truncate(time.Microsecond)), UID: newUID(g.rng),
 			SrcIP: src, SrcPort: uint16(firstEphemeralPort + (srcPort+i)%ephemeralPorts),
 			DstIP: dst, DstPort: port, Attack: p.attack,
 		}
-		p.exchange.play(g.rng, &f)
+		p.exchange.fill(g.rng, &f)
 		g.flows = append(g.flows, f)
 
 		if at += seconds(p.gap.draw(g.rng)); at >= g.span {
@@ -136,14 +136,7 @@ func (g *generator) burst(p *profile, limit int) {
 // Linux takes source ports from 32768 to 60999.
 const firstEphemeralPort, ephemeralPorts = 32768, 28232
 
-// uid returns an identifier in the form of Zeek's.
-func (g *generator) uid() string {
-	const alphabet = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
-	uid := [18]byte{'C'}
-	for i := 1; i < len(uid); i++ {
-		uid[i] = alphabet[g.rng.IntN(len(alphabet))]
-	}
-	return string(uid[:])
-}
+// newUID returns an identifier in the form of Zeek's.
+func newUID(rng *rand.Rand) string { return randomText(rng, "C", base62, 17) }
 
 func seconds(s float64) time.Duration { return time.Duration(s*1e6) * time.Microsecond }

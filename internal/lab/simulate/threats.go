@@ -89,8 +89,8 @@ const forever = math.MaxInt
 
 func (h *host) anywhere() netip.Addr { return outside(h.rng.Uint64()) }
 
-// rent returns a site that nobody else visits, with a name like any other.
-func (h *host) rent(prefix string) *site {
+// attackerSite returns a site that nobody else visits, with a name like any other.
+func (h *host) attackerSite(prefix string) *site {
 	return h.site(prefix+domain(60_000+h.rng.IntN(100_000)), 1)
 }
 
@@ -117,7 +117,7 @@ func (h *host) steadyBeacon(at float64) []string {
 }
 
 func (h *host) jitteredBeacon(at float64) []string {
-	s := h.rent("cdn.")
+	s := h.attackerSite("cdn.")
 	call := h.client(s, 443)
 	h.times(forever, at, h.timer(3*minute, 0.4), func(now float64, _ int) { call(now, h.checkIn("ssl", 1250, 4600)) })
 	return texts(s.addrs...)
@@ -169,7 +169,7 @@ func (h *host) reverseShell(at float64) []string {
 }
 
 func (h *host) upload(at float64) []string {
-	s := h.rent("files.")
+	s := h.attackerSite("files.")
 	h.times(1, at, nil, func(now float64, _ int) { h.client(s, 443)(now, session("ssl", 15*minute, 1.5e6, 400)) })
 	return texts(s.addrs...)
 }
@@ -241,10 +241,10 @@ func (h *host) moveLaterally(at float64) []string {
 }
 
 func (h *host) tunnel(at float64) []string {
-	name := h.rent("").name
+	name := h.attackerSite("").name
 	h.times(4000, at, h.randomly(2), func(now float64, _ int) {
-		data := h.text("", base16, 60) + "." + h.text("", base16, 10+h.rng.IntN(50))
-		h.ask(now, question{data + "." + name, "TXT", "TXT 34 " + h.text("", base16, 34)}, false)
+		data := randomText(h.rng, "", base16, 60) + "." + randomText(h.rng, "", base16, 10+h.rng.IntN(50))
+		h.ask(now, question{data + "." + name, "TXT", "TXT 34 " + randomText(h.rng, "", base16, 34)}, false)
 	})
 	return []string{name}
 }
@@ -252,9 +252,9 @@ func (h *host) tunnel(at float64) []string {
 // generateDomains tries the day's list of names every two hours, and none is registered.
 func (h *host) generateDomains(at float64) []string {
 	h.times(forever, at, h.timer(2*hour, 0.1), func(now float64, _ int) {
-		daily := host{rng: random.New(h.key("names"), uint64(now/day))}
+		daily := random.New(h.key("names"), uint64(now/day))
 		for range 120 {
-			h.ask(now, question{daily.text("", letters, 10+daily.rng.IntN(10)) + ".example", "A", ""}, false)
+			h.ask(now, question{randomText(daily, "", letters, 10+daily.IntN(10)) + ".example", "A", ""}, false)
 			now += h.between(0.2, 2)
 		}
 	})

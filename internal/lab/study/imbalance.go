@@ -72,11 +72,7 @@ func (o ImbalanceOptions) Validate() error {
 	if f, ok := o.Model.(forest.Options); ok && o.Tutorial && f.MinLeaf != 0 {
 		return fmt.Errorf("the tutorial has its own leaf sizes\nhint: for another, pass --positives %d in place of --tutorial", TutorialPositives)
 	}
-	err := cmp.Or(setting.Within("the number of repeats", o.Repeats, 1, maxRepeats), resample.Options{Ratio: o.Ratio}.Validate())
-	if settings, ok := o.Model.(interface{ Validate() error }); ok && err == nil {
-		return settings.Validate()
-	}
-	return err
+	return cmp.Or(setting.Within("the number of repeats", o.Repeats, 1, maxRepeats), resample.Options{Ratio: o.Ratio}.Validate(), validate(o.Model))
 }
 
 // An ImbalanceResult compares the ways to learn from few positives.
@@ -124,7 +120,7 @@ func Imbalance(ctx context.Context, rows *table.Table, o ImbalanceOptions) (*Imb
 	if err := cmp.Or(o.Validate(), rows.Validate()); err != nil {
 		return nil, err
 	}
-	c := comparison{o.withDefaults(), natural(rows.Labelled(), o.Seed)}
+	c := comparison{o.withDefaults(), thinToShares(rows.Labelled(), o.Seed)}
 	r := &ImbalanceResult{Seed: c.Seed, Repeats: c.Repeats, Tutorial: c.Tutorial, Read: classes(c.rows)}
 	c.Positives = cmp.Or(c.Positives, r.Read.Positives)
 	if err := c.check(r.Read); err != nil {
@@ -165,9 +161,9 @@ func Imbalance(ctx context.Context, rows *table.Table, o ImbalanceOptions) (*Imb
 	return r, nil
 }
 
-// natural thins a weighted sample until its classes have their shares by count,
+// thinToShares thins a weighted sample until its classes have their shares by count,
 // which is what a resampler goes by.
-func natural(t *table.Table, seed uint64) *table.Table {
+func thinToShares(t *table.Table, seed uint64) *table.Table {
 	if t.Weights == nil || t.Len() == 0 {
 		return t
 	}
@@ -223,8 +219,8 @@ func (c comparison) hasLeaves() bool {
 	return ok && c.Tutorial
 }
 
-// split draws positives, and parts them and all negatives. Test rows come from the
-// head of one order, so that those of a smaller draw are test rows of a larger one too.
+// split draws positives, and divides them and all negatives into training and test rows.
+// Test rows come from the head of one order, so those of a smaller draw are test rows of a larger one too.
 func (c comparison) split(repeat, positives int) (train, test *table.Table) {
 	benign, attacks := shuffled(c.rows, random.Key(c.Seed, forSplitting, uint64(repeat)))
 	held := func(n int) int { return (n + testEvery/2) / testEvery }
@@ -326,7 +322,7 @@ func (c comparison) summarise(m method, trials []trial) MethodResult {
 	return r
 }
 
-// embed maps the rows of the first repeat, or a sample that spares the rarer class.
+// embed maps the rows of the first repeat, or a sample that favours the rarer class.
 func (c comparison) embed(ctx context.Context, r *ImbalanceResult) (err error) {
 	run := c.Run
 	run.Seed = random.Key(c.Seed, forMapping)

@@ -113,7 +113,7 @@ func TestFewPositives(t *testing.T) {
 func TestASampleGetsItsNaturalShares(t *testing.T) {
 	sampler := table.NewSampler(2000, 0)
 	check(t, sampler.Append(blobs(20_000, 2000, 1)))
-	if n := classes(natural(sampler.Table(), 0)); n.Negatives != 1000 || n.Positives < 75 || n.Positives > 125 {
+	if n := classes(thinToShares(sampler.Table(), 0)); n.Negatives != 1000 || n.Positives < 75 || n.Positives > 125 {
 		t.Errorf("got %+v, want ten negatives for each positive", n)
 	}
 }

@@ -61,10 +61,8 @@ func (o ShiftOptions) Validate() error {
 		}
 	}
 	for _, c := range o.Models {
-		if settings, ok := c.Trainer.(interface{ Validate() error }); ok {
-			if err := settings.Validate(); err != nil {
-				return fmt.Errorf("%s: %w", c.Name, err)
-			}
+		if err := validate(c.Trainer); err != nil {
+			return fmt.Errorf("%s: %w", c.Name, err)
 		}
 	}
 	return cmp.Or(

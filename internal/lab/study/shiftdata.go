@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 
 	"github.com/swapcon/swapcon/internal/base/atomicfile"
+	"github.com/swapcon/swapcon/internal/base/parallel"
 	"github.com/swapcon/swapcon/internal/base/random"
 	"github.com/swapcon/swapcon/internal/base/text"
 	"github.com/swapcon/swapcon/source"
@@ -220,18 +220,10 @@ func read(ctx context.Context, paths []string, in source.Options, check func(sou
 			return source.Summary{}, err
 		}
 	}
-	for {
-		batch, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			return reader.Summary(), nil
-		}
-		if err == nil {
-			err = byYear(&batch.Table, visit)
-		}
-		if err != nil {
-			return source.Summary{}, err
-		}
+	if err := parallel.Drain(reader.Read, func(b *source.Batch) error { return byYear(&b.Table, visit) }); err != nil {
+		return source.Summary{}, err
 	}
+	return reader.Summary(), nil
 }
 
 // checkTests refuses test sets that cannot be told from the training set, by name or by file.

@@ -115,6 +115,14 @@ func each(ctx context.Context, run model.Run, stage string, n int, job func(i, t
 	return cmp.Or(cmp.Or(failed...), ctx.Err())
 }
 
+// validate checks the settings of a trainer that has any.
+func validate(trainer model.Trainer) error {
+	if settings, ok := trainer.(interface{ Validate() error }); ok {
+		return settings.Validate()
+	}
+	return nil
+}
+
 // shuffled returns the benign rows and the attacks, each in a random order.
 func shuffled(t *table.Table, seed uint64) (benign, attacks []int) {
 	benign, attacks = t.Rows(table.Benign), t.Rows(table.Attack)

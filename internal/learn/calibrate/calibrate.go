@@ -33,7 +33,7 @@ func (c Curve) Valid() bool {
 // Apply replaces each raw score by its probability.
 func (c Curve) Apply(scores []float64) {
 	for i, p := range scores {
-		scores[i] = sigmoid(c.Slope*c.logOdds(p) + c.Offset)
+		scores[i] = Sigmoid(c.Slope*c.logOdds(p) + c.Offset)
 	}
 }
 
@@ -51,15 +51,19 @@ func (c Curve) Through(raw, p float64) Curve {
 	return c
 }
 
-func (c Curve) logOdds(p float64) float64 { return math.Log((p + c.Margin) / (1 - p + c.Margin)) }
+func (c Curve) logOdds(p float64) float64 { return LogOdds(p, c.Margin) }
 
-func sigmoid(z float64) float64 { return 1 / (1 + math.Exp(-z)) }
+// LogOdds returns log(p / (1 − p)), with a margin that keeps it finite at 0 and 1.
+func LogOdds(p, margin float64) float64 { return math.Log((p + margin) / (1 - p + margin)) }
+
+// Sigmoid turns log odds into a probability.
+func Sigmoid(z float64) float64 { return 1 / (1 + math.Exp(-z)) }
 
 // Fit returns the curve under which the labels of rows, which the model must not
 // have trained on, are most likely.
 func Fit(rows *table.Table, scores []float64) Curve {
 	c := Curve{Slope: 1, Margin: margin(scores)}
-	// Platt's targets stop short of 0 and 1, as far as the counts leave doubt.
+	// Platt's targets are 0 and 1, smoothed by the class counts.
 	counts := rows.Count()
 	targets := [2]float64{1 / float64(counts[table.Benign]+2), 1 - 1/float64(counts[table.Attack]+2)}
 	var points []point
@@ -111,7 +115,7 @@ type likelihood struct{ loss, gSlope, gOffset, hss, hso, hoo float64 }
 func measure(points []point, c Curve) (l likelihood) {
 	for _, pt := range points {
 		z := c.Slope*pt.logOdds + c.Offset
-		p := sigmoid(z)
+		p := Sigmoid(z)
 		l.loss += pt.weight * (max(z, 0) - math.Log(max(p, 1-p)) - pt.target*z)
 		g, h := pt.weight*(p-pt.target), pt.weight*p*(1-p)
 		l.gSlope, l.gOffset = l.gSlope+g*pt.logOdds, l.gOffset+g

@@ -20,8 +20,8 @@ func TestFitRecoversTheTrueCurve(t *testing.T) {
 	labels, scores := make([]table.Label, 40000), make([]float64, 40000)
 	for i := range scores {
 		z := 3 * rng.NormFloat64()
-		scores[i] = sigmoid(z)
-		if rng.Float64() < sigmoid(0.5*z-3) {
+		scores[i] = Sigmoid(z)
+		if rng.Float64() < Sigmoid(0.5*z-3) {
 			labels[i] = table.Attack
 		}
 	}

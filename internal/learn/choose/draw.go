@@ -12,11 +12,11 @@ import (
 	"github.com/swapcon/swapcon/table"
 )
 
-// A Mix gives the share of the chance that each way of drawing gets. They add up to 1.
+// A Mix gives the share of each sampling strategy. The shares add up to 1.
 type Mix struct {
 	// Typical draws without regard to the score, which a stale model gets wrong.
 	Typical float64
-	// Doubtful draws where the score is near a half.
+	// Doubtful is uncertainty sampling: it draws where the score is near 0.5.
 	Doubtful float64
 	// Suspect draws among the highest scores. In a draw of n, the top n records have
 	// half of its weight, and the top 9n nine tenths.
@@ -25,8 +25,8 @@ type Mix struct {
 	Trusted bool
 }
 
-// Draw returns the chosen records, those that settle most first, and their features in the
-// order of schema. They are fewer than asked for only if the stream had no more.
+// Draw returns the chosen records, the most useful first, and their features in the order of
+// schema. They are fewer than asked for only if the stream had no more.
 func (p *Pool) Draw(ctx context.Context, schema table.Schema, mix Mix) ([]*Record, *table.Table, error) {
 	all := p.candidates()
 	slices.SortStableFunc(all, func(a, b *Record) int { return cmp.Compare(b.score(), a.score()) })
@@ -35,7 +35,7 @@ func (p *Pool) Draw(ctx context.Context, schema table.Schema, mix Mix) ([]*Recor
 		return nil, nil, err
 	}
 	var (
-		weights, n = weigh(all, p.n), min(p.n, len(all))
+		weights, n = strategyWeights(all, p.n), min(p.n, len(all))
 		chosen     []*Record
 		rng        = random.New(p.seed)
 		chances    = make([]float64, len(all))
@@ -45,7 +45,7 @@ func (p *Pool) Draw(ctx context.Context, schema table.Schema, mix Mix) ([]*Recor
 			w[i] = 0
 		}
 		gaps.Add(i)
-		all[i].Chance, chosen = min(chance, 1)*all[i].pooled, append(chosen, all[i])
+		all[i].Chance, chosen = min(chance, 1)*all[i].inclusion, append(chosen, all[i])
 	}
 	for _, i := range largest(all, n, mix.Trusted) {
 		take(i, 1)
@@ -59,25 +59,25 @@ func (p *Pool) Draw(ctx context.Context, schema table.Schema, mix Mix) ([]*Recor
 		// With the weights of Des Raj's estimator, sums over draws without replacement are unbiased.
 		take(i, float64(draws)/(1/chances[i]+float64(n-len(chosen)-1)))
 	}
-	slices.SortStableFunc(chosen, func(a, b *Record) int { return cmp.Compare(b.stake(mix.Trusted), a.stake(mix.Trusted)) })
+	slices.SortStableFunc(chosen, func(a, b *Record) int { return cmp.Compare(b.benefit(mix.Trusted), a.benefit(mix.Trusted)) })
 	return chosen, tabulate(schema, chosen), nil
 }
 
-// largest returns the records that are taken for certain, in a draw of n: up to half of
-// them, while one settles several flows and a good part of its equal share of the rest.
+// largest returns the records that a draw of n takes for certain: at most half, each with a
+// benefit of several flows and at least a sixteenth of the remaining benefit per remaining draw.
 func largest(records []*Record, n int, trusted bool) []int {
 	const fewest, part = 3, 0.0625
 	order, rest := make([]int, len(records)), 0.0
 	for i, r := range records {
-		order[i], rest = i, rest+r.stake(trusted)/r.pooled
+		order[i], rest = i, rest+r.benefit(trusted)/r.inclusion
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(records[b].stake(trusted), records[a].stake(trusted)) })
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(records[b].benefit(trusted), records[a].benefit(trusted)) })
 	for k, i := range order {
-		stake := records[i].stake(trusted)
-		if 2*k >= n || stake < max(fewest, part*rest/float64(n-k)) {
+		benefit := records[i].benefit(trusted)
+		if 2*k >= n || benefit < max(fewest, part*rest/float64(n-k)) {
 			return order[:k]
 		}
-		rest -= stake
+		rest -= benefit
 	}
 	return order
 }
@@ -100,23 +100,23 @@ func (p *Pool) gaps(candidates *table.Table) (*exemplar.Gaps, error) {
 	return gaps, nil
 }
 
-// weigh returns the weights of each way in a Mix, for records in falling order of score.
-// A record counts by the root of its flows.
-func weigh(records []*Record, n int) (weights [3][]float64) {
+// strategyWeights returns the weights of each strategy of a Mix, for records in falling order of
+// score. A record counts by the square root of its flows.
+func strategyWeights(records []*Record, n int) (weights [3][]float64) {
 	const sharpness, least = 6, 1e-100
 	above := float64(n)
 	for _, r := range records {
-		mass, score := math.Sqrt(float64(r.Flows))/r.pooled, r.score()
-		above += mass
-		weights[0] = append(weights[0], mass)
-		weights[1] = append(weights[1], mass*max(math.Pow(4*score*(1-score), sharpness), least))
-		weights[2] = append(weights[2], mass/(above*above))
+		size, score := math.Sqrt(float64(r.Flows))/r.inclusion, r.score()
+		above += size
+		weights[0] = append(weights[0], size)
+		weights[1] = append(weights[1], size*max(math.Pow(4*score*(1-score), sharpness), least))
+		weights[2] = append(weights[2], size/(above*above))
 	}
 	return weights
 }
 
-// chances sets that of each record in the next draw. Within a way it is in proportion to
-// the record's weight times its distance.
+// chances sets each record's probability in the next draw. Within a strategy it is proportional
+// to the record's weight times its distance from the known rows.
 func (m Mix) chances(chances []float64, weights [3][]float64, squared []float32) {
 	// A row this near to a known one may be that row, rounded by a spreadsheet. It
 	// comes last of all.
@@ -126,8 +126,8 @@ func (m Mix) chances(chances []float64, weights [3][]float64, squared []float32)
 		if chances[i] = math.Sqrt(float64(d)); d < near {
 			chances[i] = last
 		}
-		for way := range totals {
-			totals[way] += chances[i] * weights[way][i]
+		for strategy := range totals {
+			totals[strategy] += chances[i] * weights[strategy][i]
 		}
 	}
 	typical, doubtful, suspect := m.Typical/totals[0], m.Doubtful/totals[1], m.Suspect/totals[2]

@@ -1,8 +1,9 @@
-// Package choose finds the conversations of a stream that are most worth a verdict.
+// Package choose selects the conversations of a stream that are most worth labelling (active learning).
 //
-// A [Pool] keeps a bounded sample of the conversations in each band of scores, so
-// that neither a flood nor the benign bulk crowds out a rare kind. [Pool.Draw] then
-// takes those that settle most, and picks others one at a time, each far from those before.
+// A [Pool] keeps a bounded sample of conversations, stratified by bands of scores, so that neither
+// a flood nor the benign bulk crowds out a rare kind. [Pool.Draw] first takes those whose labels
+// would correct most flows. It then samples the rest one at a time, favouring those far from
+// the ones before, as k-means++ does.
 package choose
 
 import (
@@ -19,8 +20,8 @@ import (
 // The bands are equally wide in log odds, and the outer two are open.
 const bands, bandWidth = 32, 0.75
 
-// A band keeps the records of lowest priority. Each flow draws one, so a large
-// conversation soon enters and then stays.
+// A band is a bottom-k sample: each flow draws a random priority, and the records with the lowest
+// stay. So a large conversation soon enters, and then stays.
 type band struct {
 	records []*Record
 	cut     uint64
@@ -35,8 +36,6 @@ type Pool struct {
 	// barred has the keys of subjects that are not to be chosen, and seen the fingerprints of known rows.
 	barred, seen map[uint64]bool
 	known        *table.Sampler
-	// skip, if set, reports the rows of the current batch that are passed over.
-	skip func(row int) bool
 }
 
 // NewPool returns a pool from which to draw n records of so many features.
@@ -64,15 +63,20 @@ func (p *Pool) Know(rows *table.Table) error {
 	return p.known.Append(&table.Table{Schema: rows.Schema, Columns: rows.Columns})
 }
 
-// Offer takes a batch, with scores from 0 to 1 that are a half where the model is in doubt.
+// Offer takes a batch, with scores from 0 to 1 that are 0.5 where the model is least certain.
 // A row stands for as many flows as its weight.
 func (p *Pool) Offer(batch *source.Batch, scores []float64, alert func(row int) bool) {
+	p.offer(batch, scores, alert, nil)
+}
+
+// offer is Offer without the rows that skip, which may be nil, reports.
+func (p *Pool) offer(batch *source.Batch, scores []float64, alert, skip func(row int) bool) {
 	var fingerprints []uint64
 	if len(p.seen) > 0 {
 		fingerprints = batch.Fingerprints()
 	}
 	for i, key := range verdict.Keys(&batch.Table) {
-		if p.offered++; p.skip != nil && p.skip(i) {
+		if p.offered++; skip != nil && skip(i) {
 			continue
 		}
 		r, priority := p.records[key], lowest(random.Key(p.seed, p.offered), batch.Weight(i))
@@ -94,7 +98,7 @@ func (p *Pool) Offer(batch *source.Batch, scores []float64, alert func(row int) 
 	}
 }
 
-// lowest turns a uniform priority into the lowest of those of so many flows.
+// lowest turns a uniform priority into the minimum of as many as there are flows.
 func lowest(priority uint64, flows float32) uint64 {
 	if flows <= 1 {
 		return priority
@@ -122,7 +126,7 @@ func (p *Pool) candidates() (all []*Record) {
 		b := &p.bands[i]
 		p.thin(b)
 		for _, r := range b.records {
-			if r.pooled = 1 - math.Pow(1-float64(b.cut)/math.MaxUint64, float64(r.Flows)); !verdict.Recognised(r.known, r.Flows) {
+			if r.inclusion = 1 - math.Pow(1-float64(b.cut)/math.MaxUint64, float64(r.Flows)); !verdict.Recognised(r.known, r.Flows) {
 				all = append(all, r)
 			}
 		}

@@ -14,7 +14,7 @@ type Record struct {
 	Subject verdict.Subject
 	// Flows and Alerts are counted since it entered the pool.
 	Flows, Alerts int
-	// Chance is that with which it was drawn.
+	// Chance is the probability with which it was drawn.
 	Chance float64
 	// Incident says why a hunt listed it.
 	Incident string
@@ -26,8 +26,8 @@ type Record struct {
 	known  int
 	// priority is the lowest of its flows'.
 	key, priority uint64
-	// pooled is the chance with which it stayed in the pool.
-	pooled float64
+	// inclusion is the probability with which it stayed in the pool.
+	inclusion float64
 }
 
 // An Example is one flow: a random one among the alerts, if there are any.
@@ -45,7 +45,7 @@ type Example struct {
 	rank uint64
 }
 
-// add takes in flow i of a batch.
+// add counts flow i of a batch.
 func (r *Record) add(batch *source.Batch, i int, priority uint64, score float64, alert bool) {
 	if r.Flows > 0 && r.Subject.IsConversation() {
 		r.Behaviour(batch.Schema)
@@ -71,9 +71,9 @@ func (r *Record) Behaviour(schema table.Schema) verdict.Behaviour {
 
 func (r *Record) score() float64 { return r.scores / float64(r.Flows) }
 
-// stake is how much an answer settles: the flows that the model may have wrong. Any alert
+// benefit is the expected number of misclassified flows that a label would correct. Every alert
 // counts in full unless the scores are trusted.
-func (r *Record) stake(trusted bool) float64 {
+func (r *Record) benefit(trusted bool) float64 {
 	const least = 0.1
 	benign := 1.0
 	if trusted {

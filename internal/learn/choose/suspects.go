@@ -6,9 +6,9 @@ import (
 	"github.com/swapcon/swapcon/conn"
 )
 
-// Suspects is what may belong to a high incident, which names only its largest conversations:
-// the host's others to the same ports, and any with the same public servers. The rest of an infected
-// host's traffic can be ordinary, and in a small network there is no other.
+// Suspects matches the flows that may belong to a high-severity incident, which lists only its largest
+// conversations: the host's other flows to the same ports, and any flow with the same public servers.
+// The host's remaining traffic is not matched, since a small network may have no other benign sample.
 type Suspects struct {
 	hostPorts map[netip.AddrPort]bool
 	servers   map[netip.Addr]bool

@@ -13,7 +13,7 @@ import (
 // Write writes the records as CSV: where each example came from, what it stands for, its
 // features, which are the same row of rows, and an empty label.
 func Write(out io.Writer, chosen []*Record, rows *table.Table) error {
-	// Features are found by name, so they keep theirs and other columns give way.
+	// Features are found by name, so they keep theirs and other columns are renamed.
 	taken := map[string]bool{}
 	for _, field := range rows.Schema {
 		taken[table.Key(field.Name)] = true
@@ -26,17 +26,17 @@ func Write(out io.Writer, chosen []*Record, rows *table.Table) error {
 		taken[table.Key(wanted)] = true
 		return wanted
 	}
+	own := func(column string) string { return name(column, plan.SheetPrefix) }
 	label := "label"
 	if taken[label] {
 		label = "class"
 	}
-	label = name(label, plan.SheetPrefix)
-	header := []string{name("file", plan.SheetPrefix), name("row", plan.SheetPrefix)}
+	label = own(label)
+	header := []string{own("file"), own("row")}
 	timed := slices.ContainsFunc(chosen, func(r *Record) bool { return r.Time != table.NoTime })
 	if timed {
-		header = append(header, name("time", plan.SheetPrefix))
+		header = append(header, own("time"))
 	}
-	own := func(column string) string { return name(column, plan.SheetPrefix) }
 	header = append(header, own(plan.SheetConversation), own(plan.SheetFlows), own(plan.SheetAlerts))
 	hunted := slices.ContainsFunc(chosen, func(r *Record) bool { return r.Incident != "" })
 	if hunted {

@@ -1,15 +1,16 @@
 // Package evidence pools the scores of flows over their conversations and sources.
 //
-// A flow is an alert if its conversation's running mean is above the threshold. It is also
-// one if its own score is, unless it is an ordinary flow of a conversation that has just
-// raised such alerts: so the first bad flows always alert, and so does any that stands out.
-// The source only moves a score on its side of the threshold, since an infected host also
-// does harmless things.
+// A flow is an alert if its conversation's running mean is above the threshold, or if its own
+// score is. One exception clears repeated false alerts: a flow that is close to a mean below the
+// threshold, in a conversation that has just raised several alerts. So the first high flows always
+// alert, and so does any outlier. The source's mean changes a score but never moves it across the
+// threshold, since an infected host also does harmless things.
 package evidence
 
 import (
 	"math"
 
+	"github.com/swapcon/swapcon/internal/learn/calibrate"
 	"github.com/swapcon/swapcon/table"
 )
 
@@ -23,23 +24,23 @@ const (
 	sourceShare, sourceFlows = 0.75, 4
 	// A flow is ordinary within ordinaryGap of the mean, after repeatedAlerts among the last flows.
 	ordinaryGap, repeatedAlerts = 2, 3
-	// A mean is lowered by this share of the flows' mean deviation from it: a model that is
-	// of one mind about a conversation is more often right.
-	doubt = 0.25
+	// A mean is lowered by this share of the flows' mean deviation from it, since consistent
+	// scores are more often right.
+	deviationPenalty = 0.25
 	// A score keeps at least this share of the distance from the threshold that decided its side.
 	keptMargin = 0.05
 	// slack exceeds the rounding of a mean, which must not lift equal scores over a threshold that is one of them.
 	slack = 1e-3
 )
 
-// A Memory holds what the flows so far say. Its zero value is empty.
+// A Memory holds the running means of the flows so far. Its zero value is empty.
 type Memory struct{ conversations, sources store }
 
 // A Scale says what scores mean.
 type Scale struct {
 	Threshold float64
-	// Distances are no probabilities, and lie so close together that any flow would pass for
-	// an ordinary one. No alert is cleared then.
+	// Distances is set for scores that are not probabilities. Those lie so close together that
+	// every flow would be near its mean, so no alert is cleared.
 	Distances bool
 }
 
@@ -54,7 +55,7 @@ func (m *Memory) Pool(rows *table.Table, scores []float64, scale Scale, skip fun
 		}
 		own, alert, c := logOdds(scores[i]), scores[i] > threshold, m.conversations.find(key)
 		flows, mean := c.add(own, 1)
-		pooled, decisive := mean-doubt*float64(c.deviation), max(own, mean-slack)
+		pooled, decisive := mean-deviationPenalty*float64(c.deviation), max(own, mean-slack)
 		if c.alerts *= 1 - 1.0/maxWeight; alert {
 			if c.alerts++; c.alerts > repeatedAlerts+1 && own-mean < ordinaryGap && mean < cut-slack && !scale.Distances {
 				alert, decisive = false, mean
@@ -70,22 +71,22 @@ func (m *Memory) Pool(rows *table.Table, scores []float64, scale Scale, skip fun
 		}
 		bound := cut + keptMargin*(decisive-cut)
 		if alert || mean-slack > cut {
-			scores[i] = max(probability(max(pooled, bound)), math.Nextafter(threshold, 1))
+			scores[i] = max(calibrate.Sigmoid(max(pooled, bound)), math.Nextafter(threshold, 1))
 		} else {
-			scores[i] = min(probability(min(pooled, bound)), threshold)
+			scores[i] = min(calibrate.Sigmoid(min(pooled, bound)), threshold)
 		}
 	}
 }
 
-// Peaks returns, for rows in order of arrival, the score above which no threshold makes
-// each an alert: the higher of its own and its conversation's.
+// Peaks returns, for rows in order of arrival, the higher of each row's score and its conversation's
+// mean. The row is no alert at any threshold above that.
 func Peaks(rows *table.Table, scores []float64) []float64 {
 	var conversations store
 	peaks := append([]float64(nil), scores...)
 	for i, key := range rows.Conversations {
 		if key != 0 {
 			_, mean := conversations.find(key).add(logOdds(scores[i]), 1)
-			peaks[i] = max(scores[i], probability(mean-slack))
+			peaks[i] = max(scores[i], calibrate.Sigmoid(mean-slack))
 		}
 	}
 	return peaks
@@ -103,5 +104,3 @@ func (e *entry) add(x, weight float64) (total, mean float64) {
 }
 
 func logOdds(p float64) float64 { return min(max(math.Log(p/(1-p)), -maxLogOdds), maxLogOdds) }
-
-func probability(z float64) float64 { return 1 / (1 + math.Exp(-z)) }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/swapcon/swapcon/internal/base/random"
+	"github.com/swapcon/swapcon/internal/learn/calibrate"
 	"github.com/swapcon/swapcon/table"
 )
 
@@ -39,7 +40,7 @@ func randomFlows(seed uint64, n int, conversations uint64) *flows {
 	f, rng := new(flows), random.New(seed)
 	for range n {
 		c := rng.Uint64N(conversations)
-		f.add(c*250, []float64{0, 1, 0.5, probability(float64(c%7) - 3 + rng.NormFloat64())}[min(rng.IntN(20), 3)], 1)
+		f.add(c*250, []float64{0, 1, 0.5, calibrate.Sigmoid(float64(c%7) - 3 + rng.NormFloat64())}[min(rng.IntN(20), 3)], 1)
 	}
 	return f
 }
@@ -100,7 +101,7 @@ func TestNoAlertOnADistanceIsCleared(t *testing.T) {
 func TestScoresAtTheThresholdStayThere(t *testing.T) {
 	rng := random.New(1)
 	for range 200 {
-		score := probability(10 * rng.NormFloat64())
+		score := calibrate.Sigmoid(10 * rng.NormFloat64())
 		if got := slices.Max(new(flows).add(1, score, 200).pooled(new(Memory), score)); got != score {
 			t.Fatalf("repeats of %v score %v", score, got)
 		}

@@ -39,12 +39,12 @@ func (s *store) find(key uint64) *entry {
 }
 
 // evict drops the oldest of the entries with the least weight, so that a flood of
-// single flows pushes out its own. The others lose a little, so that none stays for ever.
+// single flows evicts only its own. All weights decay, so that no entry stays for ever.
 func evict(bucket *[ways]entry, key uint64) *entry {
-	const wear = 0.98
+	const decay = 0.98
 	least := 0
 	for i := range bucket {
-		if bucket[i].weight *= wear; bucket[i].weight < bucket[least].weight {
+		if bucket[i].weight *= decay; bucket[i].weight < bucket[least].weight {
 			least = i
 		}
 	}

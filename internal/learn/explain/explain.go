@@ -1,17 +1,17 @@
 // Package explain finds the features that drive a score, for any kind of model.
 //
-// It resets features of a row to their usual benign values, one after another,
-// each time the one that lowers the log odds most. Where no single reset moves the
-// score, because it is saturated or because several features each suffice, what a
-// value does to other rows decides. That prior also makes the short list, so the
-// cost of a row does not grow with the number of features tried.
+// It is a greedy occlusion: it resets features of a row to their usual benign values, each time
+// the one that lowers the log odds most. Where no single reset moves the score, because it is
+// saturated or several features each suffice, a prior decides: the value's partial dependence
+// over other rows. The prior also picks the candidates, so the number of model calls for a row
+// does not grow with the number of features.
 package explain
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
+	"github.com/swapcon/swapcon/internal/learn/calibrate"
 	"github.com/swapcon/swapcon/table"
 )
 
@@ -61,7 +61,7 @@ func (e *Explainer) logOdds(rows *table.Table) []float64 {
 	return scores
 }
 
-func (e *Explainer) logit(p float64) float64 { return math.Log((p + e.margin) / (1 - p + e.margin)) }
+func (e *Explainer) logit(p float64) float64 { return calibrate.LogOdds(p, e.margin) }
 
 // A Cause is a feature that drove a score.
 type Cause struct {

@@ -19,8 +19,8 @@ const (
 )
 
 // A prior says how far each value of a feature raises the log odds of rows in
-// general, over the usual value. That stays telling for an alert whose own score
-// is saturated, or held up by other features that say the same.
+// general, over the usual value. That is informative even for an alert whose own
+// score is saturated, or is kept high by redundant features.
 type prior struct {
 	// grid holds the values in order. Gains has one more element, for a missing cell.
 	grid     []float32

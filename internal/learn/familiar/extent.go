@@ -39,8 +39,8 @@ type extent struct {
 	missing int32
 }
 
-// raise lifts each row's worst to the distance of its cell, followed by the feature's bits.
-func raise(worst []uint32, cells []float32, groups []int32, extents []extent, feature uint32) {
+// updateWorst includes one feature's cells in each row's largest distance; see comparison.worst.
+func updateWorst(worst []uint32, cells []float32, groups []int32, extents []extent, feature uint32) {
 	worst, groups = worst[:len(cells)], groups[:len(cells)]
 	for i, cell := range cells {
 		e := &extents[groups[i]]
@@ -98,9 +98,9 @@ func (h *histogram) extents(cells []float32, members [][]int32, features int) []
 }
 
 // tolerance returns how many bins a value may lie from the used ones, which hold n rows.
-// A row that is alone in its bin shows how far the next may be from all others. A few
-// rows show little, so they get a share of the feature's span over all groups too, which
-// grows with the features, since each is a chance to depart.
+// It is a high quantile of the leave-one-out distances, which only rows alone in their bin have.
+// A small group underestimates those, so a share of the feature's span over all groups is added.
+// That share grows with the number of features, since each can make a row unfamiliar.
 func (h *histogram) tolerance(used []int32, n, features int, span int32) int32 {
 	var gaps []int32
 	for k, b := range used {

@@ -56,7 +56,7 @@ type departure struct {
 	class uint64
 }
 
-// departure completes the finding on an unfamiliar row.
+// departure describes how an unfamiliar row differs.
 func (s *Support) departure(c *comparison, i int) departure {
 	j := int(featureMask - c.worst[i]&featureMask)
 	cell := c.rows.Columns[j][i]

@@ -36,7 +36,7 @@ type Support struct {
 	extents [][]extent
 }
 
-// New sums up the rows of some tables, which have the same schema.
+// New summarises the rows of some tables, which have the same schema.
 func New(known ...*table.Table) *Support {
 	schema := known[0].Schema
 	s := &Support{schema: schema, levels: make([][]uint64, len(schema)), extents: make([][]extent, len(schema))}
@@ -149,7 +149,7 @@ func (s *Support) compare(rows, original *table.Table) *comparison {
 	}
 	for j, extents := range s.extents {
 		if extents != nil {
-			raise(c.worst, rows.Columns[j], c.groups, extents, uint32(featureMask-j))
+			updateWorst(c.worst, rows.Columns[j], c.groups, extents, uint32(featureMask-j))
 		}
 	}
 	for _, j := range s.closedFeatures {

@@ -11,7 +11,7 @@ const (
 	// With fewer and longer blocks, the threshold depends on which few are held back.
 	blocksPerFold = 16
 	// A conversation with more than a quarter of a fold's rows is split by time. Held back
-	// whole, it would set the threshold alone; kept whole in training, it would have no say.
+	// whole, it would set the threshold alone; kept whole in training, it would not affect it.
 	conversationsPerFold = 4
 )
 

@@ -22,7 +22,7 @@ const (
 	fewestFalsePositives, fewestAttacks = 10, 30
 
 	minFolds, maxFolds = 5, 20 // a share from a fifth to a twentieth
-	// Cross-validation of more rows than largeRows makes do with largeFolds.
+	// With more than largeRows rows, cross-validation uses largeFolds.
 	largeRows, largeFolds = 50_000, 3
 )
 
@@ -97,11 +97,11 @@ func planAttacks(rows *table.Table, benign int, maxFPR float64, seed uint64) Pla
 // Split returns the rows outside a fold, unlabelled ones included, and those in it.
 func (p Plan) Split(fold int) (train, held []int) { return split(p.fold, fold) }
 
-// assignSources deals the largest first, which keeps a source that dwarfs the others out of fold 0.
+// assignSources takes the largest first, which keeps a dominant source out of fold 0.
 func (p Plan) assignSources(groups [][]int, seed uint64) {
 	random.Shuffle(random.New(seed), groups)
 	slices.SortStableFunc(groups, func(a, b []int) int { return cmp.Compare(len(b), len(a)) })
-	p.deal(groups)
+	p.assignGroups(groups)
 }
 
 // assignBlocks shuffles blocks only among their neighbours, so that each fold spans the whole period.
@@ -110,7 +110,7 @@ func (p Plan) assignBlocks(blocks [][]int, seed uint64) {
 	for neighbours := range slices.Chunk(blocks, p.Folds) {
 		random.Shuffle(rng, neighbours)
 	}
-	p.deal(blocks)
+	p.assignGroups(blocks)
 	for k, block := range blocks {
 		for _, row := range block {
 			p.block[row] = uint64(k + 1)
@@ -118,8 +118,8 @@ func (p Plan) assignBlocks(blocks [][]int, seed uint64) {
 	}
 }
 
-// deal gives each group in turn to the fold that has the fewest rows. Ties go to the last fold.
-func (p Plan) deal(groups [][]int) {
+// assignGroups gives each group in turn to the fold that has the fewest rows. Ties go to the last fold.
+func (p Plan) assignGroups(groups [][]int) {
 	sizes := make([]int, p.Folds)
 	for _, group := range groups {
 		lightest := 0
@@ -135,7 +135,7 @@ func (p Plan) deal(groups [][]int) {
 	}
 }
 
-// assignRows is for rows that stand alone, which go round the folds in turn.
+// assignRows assigns single rows to the folds round-robin.
 func (p Plan) assignRows(rows []int, seed uint64) {
 	random.Shuffle(random.New(seed), rows)
 	for i, row := range rows {
@@ -143,7 +143,7 @@ func (p Plan) assignRows(rows []int, seed uint64) {
 	}
 }
 
-// bySource groups the attacks by source. One of unknown source stands alone.
+// bySource groups the attacks by source. An attack of unknown source is a group of its own.
 func bySource(rows *table.Table, attacks []int) (groups [][]int, sources int) {
 	if rows.Sources == nil {
 		return nil, 0

@@ -12,7 +12,7 @@ const scaleRows = 20_000
 // among the same rows. Both slices rise, and run from 0 to 1.
 type quantileMap struct{ from, to []float64 }
 
-// newQuantileMap takes what two models make of the same rows.
+// newQuantileMap takes the scores of two models on the same rows.
 func newQuantileMap(from, to []float64) quantileMap {
 	q := quantileMap{append([]float64{0, 1}, from...), append([]float64{0, 1}, to...)}
 	slices.Sort(q.from)

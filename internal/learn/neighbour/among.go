@@ -19,27 +19,27 @@ func Among(ctx context.Context, s *Space, t *table.Table, rows []int, k, threads
 	distinct, counts, group := Merge(t)
 	index := NewIndex(s, distinct, counts)
 	members := chain(len(counts), len(group), func(i int) int32 { return group[i] })
-	askers := chain(len(counts), len(rows), func(i int) int32 { return group[rows[i]] })
+	queries := chain(len(counts), len(rows), func(i int) int32 { return group[rows[i]] })
 
 	lists, all := make([][]Neighbour, len(rows)), make([]Neighbour, len(rows)*k)
 	// In leaf order, one query finds in the cache what the last one read.
 	parallel.Chunks(threads, len(counts), 512, func(_, lo, hi int) {
 		batch := index.NewBatch(k+1, func(place int, found []Neighbour) {
-			for asker := askers.first[index.rows[place]]; asker >= 0; asker = askers.next[asker] {
-				list := all[int(asker)*k:][:0:k]
+			for q := queries.first[index.rows[place]]; q >= 0; q = queries.next[q] {
+				list := all[int(q)*k:][:0:k]
 				for _, n := range found {
 					for row := members.first[n.Row]; row >= 0 && len(list) < k; row = members.next[row] {
-						if int(row) != rows[asker] {
+						if int(row) != rows[q] {
 							list = append(list, Neighbour{int(row), n.Squared})
 						}
 					}
 				}
-				lists[asker] = list
+				lists[q] = list
 			}
 		})
 		for place := lo; place < hi && ctx.Err() == nil; place++ {
-			if askers.first[index.rows[place]] >= 0 {
-				batch.Ask(place, index.points.at(place))
+			if queries.first[index.rows[place]] >= 0 {
+				batch.Query(place, index.points.at(place))
 			}
 		}
 		batch.Finish()

@@ -8,37 +8,36 @@ import (
 )
 
 const (
-	// A point costs about treeCost times as much in the tree as in a sweep.
+	// A point costs about treeCost times as much in the tree as in a scan.
 	treeCost = 16
-	// leastBudget lets a search reach a few leaves, which give a sweep its first limit.
+	// leastBudget lets a search reach a few leaves, which give a scan its first limit.
 	leastBudget = 96
-	// Every so many queries get the full budget, however the others have fared.
+	// Every so many queries get the full budget, even if the last ones overran it.
 	probeEvery = 32
-	// A sweep takes sweepQueries through tiles of tilePoints.
-	sweepQueries, tilePoints = 64, 256
+	// A scan takes scanQueries through tiles of tilePoints.
+	scanQueries, tilePoints = 64, 256
 	// A point with a greater squared length could overflow float32.
 	longest = 1e30
 )
 
 // A Batch answers many queries, on one core and in no set order.
 //
-// Where points fill many dimensions, a tree rules few of them out. A search that
-// runs over its budget is then put off, to join others in a sweep over all points:
-// a matrix product bounds each distance from below, and only the points that might
-// be near enough are measured. The answers are the same either way.
+// In many dimensions a k-d tree prunes little. A search that runs over its budget is therefore
+// deferred, and joins others in a brute-force scan: a matrix product bounds each distance from
+// below, and only the points that might be near enough are measured. The answers are the same.
 type Batch struct {
 	index  *Index
 	k      int
 	answer func(id int, found []Neighbour)
 
-	asked, budget int
-	found         []Neighbour
-	waiting       []query
-	// queries and bounds are a sweep's left factor and its product.
+	queried, budget int
+	found           []Neighbour
+	waiting         []query
+	// queries and bounds are a scan's left factor and its product.
 	queries, bounds kernel.Matrix
 }
 
-// A query is a search that waits for a sweep.
+// A query is a search that waits for a scan.
 type query struct {
 	search
 	id int
@@ -48,22 +47,22 @@ type query struct {
 
 // NewBatch returns a Batch that answers each query with the fewest nearest rows
 // whose counts reach k, which is at least one, or all if there are too few. The
-// nearest comes first, and of equals the earlier row. The list is only lent.
+// nearest comes first, and of equals the earlier row. The list is valid only during the call.
 func (x *Index) NewBatch(k int, answer func(id int, found []Neighbour)) *Batch {
 	return &Batch{index: x, k: k, answer: answer}
 }
 
-// Ask has a point of the index's Space answered by the end of Finish. It does not
-// keep the point.
-func (b *Batch) Ask(id int, point []float64) { b.askWithin(id, point, math.Inf(1)) }
+// Query asks for the neighbours of a point of the index's Space. The answer comes by the end of
+// Finish. The point is not retained.
+func (b *Batch) Query(id int, point []float64) { b.queryWithin(id, point, math.Inf(1)) }
 
-// askWithin is Ask among the rows whose squared distance is at most limit.
-func (b *Batch) askWithin(id int, point []float64, limit float64) {
+// queryWithin is Query among the rows whose squared distance is at most limit.
+func (b *Batch) queryWithin(id int, point []float64, limit float64) {
 	full := len(b.index.rows)/treeCost + 2*leastBudget
-	if b.asked%probeEvery == 0 {
+	if b.queried%probeEvery == 0 {
 		b.budget = full
 	}
-	b.asked++
+	b.queried++
 	s := search{Index: b.index, point: point, lacking: b.k, limit: limit, found: b.found[:0], budget: b.budget}
 	s.visit(0)
 	if s.budget < 0 {
@@ -71,7 +70,7 @@ func (b *Batch) askWithin(id int, point []float64, limit float64) {
 		if norm := s.space.lowNorm(point); norm < longest && s.tiles() != nil {
 			b.found, b.budget = s.found, max(b.budget/2, leastBudget)
 			s.point, s.found = slices.Clone(point), nil
-			if b.waiting = append(b.waiting, query{s, id, norm}); len(b.waiting) == sweepQueries {
+			if b.waiting = append(b.waiting, query{s, id, norm}); len(b.waiting) == scanQueries {
 				b.Finish()
 			}
 			return
@@ -104,7 +103,7 @@ func (b *Batch) Finish() {
 		bounds.Cols = t.numbers.Cols
 		kernel.Mul(bounds, queries, t.numbers, kernel.Overwrite)
 		for i := range b.waiting {
-			b.waiting[i].sift(&t, bounds.Row(i))
+			b.waiting[i].scan(&t, bounds.Row(i))
 		}
 	}
 	for i := range b.waiting {
@@ -113,8 +112,8 @@ func (b *Batch) Finish() {
 	b.waiting = b.waiting[:0]
 }
 
-// sift measures the points of a tile that their bounds do not rule out.
-func (q *query) sift(t *tile, bounds []float32) {
+// scan measures the points of a tile that their bounds do not rule out.
+func (q *query) scan(t *tile, bounds []float32) {
 	penalty := float32(mismatch * q.space.shrink())
 	for j, level := range q.point[:q.space.categories] {
 		kernel.AddUnequal(bounds, t.levels.Row(j), float32(level), penalty)

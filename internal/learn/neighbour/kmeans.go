@@ -14,8 +14,8 @@ import (
 
 const maxRounds = 300
 
-// KMeans parts the rows of t into at most k clusters, by k-means++ and Lloyd's
-// rounds until no row moves, and returns the rows of each. There are fewer if t has
+// KMeans splits the rows of t into at most k clusters, by k-means++ and Lloyd's
+// iterations until no row moves, and returns the rows of each. There are fewer if t has
 // fewer distinct points or, rarely, a cluster runs empty. Weights count. A centre's
 // categories are the commonest of its rows, which minimises the same distance.
 func KMeans(ctx context.Context, s *Space, t *table.Table, k int, run model.Run) ([][]int, error) {
@@ -26,7 +26,7 @@ func KMeans(ctx context.Context, s *Space, t *table.Table, k int, run model.Run)
 	n := distinct.Len()
 	c := clustering{
 		tree:    newTree(s, s.points(distinct), n),
-		weights: make([]float64, n), squared: slices.Repeat([]float64{math.Inf(1)}, n), owners: make([]int32, n),
+		weights: make([]float64, n), squared: slices.Repeat([]float64{math.Inf(1)}, n), assignments: make([]int32, n),
 	}
 	places := make([]int32, n)
 	for place, row := range c.rows {
@@ -47,8 +47,8 @@ func KMeans(ctx context.Context, s *Space, t *table.Table, k int, run model.Run)
 	run.Report("clustering", maxRounds, maxRounds)
 	clusters := make([][]int, c.k)
 	for i, g := range group {
-		owner := c.owners[places[g]]
-		clusters[owner] = append(clusters[owner], i)
+		cluster := c.assignments[places[g]]
+		clusters[cluster] = append(clusters[cluster], i)
 	}
 	return slices.DeleteFunc(clusters, func(rows []int) bool { return rows == nil }), ctx.Err()
 }
@@ -58,7 +58,7 @@ func KMeans(ctx context.Context, s *Space, t *table.Table, k int, run model.Run)
 type clustering struct {
 	*tree
 	weights, squared []float64
-	owners           []int32
+	assignments      []int32
 	k                int
 	centres          points
 	// While seeding, each node has the largest squared of its points, and their
@@ -95,7 +95,7 @@ func (c *clustering) claim(at int32, centre []float64) {
 	var farthest, mass float64
 	for i := n.lo; i < n.hi; i++ {
 		if d := c.space.squared(centre, c.points.at(int(i)), c.squared[i]); d < c.squared[i] {
-			c.squared[i], c.owners[i] = d, int32(c.k)
+			c.squared[i], c.assignments[i] = d, int32(c.k)
 		}
 		farthest, mass = max(farthest, c.squared[i]), mass+c.weights[i]*c.squared[i]
 	}
@@ -121,10 +121,10 @@ func (c *clustering) draw(rng *rand.Rand) (point int) {
 // recentre puts each centre in the middle of its points, and says which moved.
 func (c *clustering) recentre() (moved []bool) {
 	moved = make([]bool, c.k)
-	members := chain(c.k, len(c.owners), func(i int) int32 { return c.owners[i] })
+	members := chain(c.k, len(c.assignments), func(i int) int32 { return c.assignments[i] })
 	middle, categories := make([]float64, c.points.width), c.space.categories
-	var ballot Ballot
-	for owner, first := range members.first {
+	var votes Vote
+	for cluster, first := range members.first {
 		if first < 0 {
 			continue
 		}
@@ -141,36 +141,36 @@ func (c *clustering) recentre() (moved []bool) {
 		}
 		for j := range categories {
 			for i := first; i >= 0; i = members.next[i] {
-				ballot.Add(float32(c.points.at(int(i))[j]), c.weights[i])
+				votes.Add(float32(c.points.at(int(i))[j]), c.weights[i])
 			}
-			middle[j] = float64(ballot.Close())
+			middle[j] = float64(votes.Winner())
 		}
-		moved[owner] = !slices.Equal(middle, c.centres.at(owner))
-		copy(c.centres.at(owner), middle)
+		moved[cluster] = !slices.Equal(middle, c.centres.at(cluster))
+		copy(c.centres.at(cluster), middle)
 	}
 	return moved
 }
 
-// assign gives each point to its nearest centre. Unless its own centre has drawn
-// away, only one that moved can win it, and after a few rounds those are few.
+// assign gives each point to its nearest centre. Unless its own centre has moved
+// away, only a centre that moved can be nearer, and after a few iterations those are few.
 func (c *clustering) assign(ctx context.Context, moved []bool, threads int) {
 	all, movers := c.indexCentres(nil), c.indexCentres(moved)
-	parallel.Chunks(threads, len(c.owners), 1024, func(_, lo, hi int) {
+	parallel.Chunks(threads, len(c.assignments), 1024, func(_, lo, hi int) {
 		move := func(i int, found []Neighbour) {
 			if len(found) > 0 && found[0].Squared < c.squared[i] {
-				c.owners[i], c.squared[i] = int32(found[0].Row), found[0].Squared
+				c.assignments[i], c.squared[i] = int32(found[0].Row), found[0].Squared
 			}
 		}
 		all, movers := all.NewBatch(1, move), movers.NewBatch(1, move)
 		for i := lo; i < hi && ctx.Err() == nil; i++ {
-			point, rivals := c.points.at(i), movers
-			if owner := int(c.owners[i]); moved[owner] {
+			point, candidates := c.points.at(i), movers
+			if cluster := int(c.assignments[i]); moved[cluster] {
 				before := c.squared[i]
-				if c.squared[i] = c.space.Squared(point, c.centres.at(owner)); c.squared[i] > before {
-					rivals = all
+				if c.squared[i] = c.space.Squared(point, c.centres.at(cluster)); c.squared[i] > before {
+					candidates = all
 				}
 			}
-			rivals.askWithin(i, point, c.squared[i])
+			candidates.queryWithin(i, point, c.squared[i])
 		}
 		all.Finish()
 		movers.Finish()
@@ -181,9 +181,9 @@ func (c *clustering) assign(ctx context.Context, moved []bool, threads int) {
 func (c *clustering) indexCentres(chosen []bool) *Index {
 	var numbers []int32
 	p := points{width: c.points.width}
-	for owner := range c.k {
-		if chosen == nil || chosen[owner] {
-			numbers, p.data = append(numbers, int32(owner)), append(p.data, c.centres.at(owner)...)
+	for cluster := range c.k {
+		if chosen == nil || chosen[cluster] {
+			numbers, p.data = append(numbers, int32(cluster)), append(p.data, c.centres.at(cluster)...)
 		}
 	}
 	t := newTree(c.space, p, len(numbers))

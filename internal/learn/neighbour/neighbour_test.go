@@ -111,7 +111,7 @@ func TestNearestEqualsBruteForce(t *testing.T) {
 
 func nearest(x *Index, point []float64, k int) (list []Neighbour) {
 	batch := x.NewBatch(k, func(_ int, found []Neighbour) { list = slices.Clone(found) })
-	batch.Ask(0, point)
+	batch.Query(0, point)
 	batch.Finish()
 	return list
 }
@@ -135,11 +135,11 @@ func TestSweepEqualsBruteForce(t *testing.T) {
 			}
 		})
 		for i := range queries.Len() {
-			batch.Ask(i, s.Point(nil, queries, i))
+			batch.Query(i, s.Point(nil, queries, i))
 			swept = max(swept, len(batch.waiting))
 		}
 		if batch.Finish(); answered != queries.Len() || swept == 0 {
-			t.Errorf("offset %v: %d answers, and at most %d in a sweep", offset, answered, swept)
+			t.Errorf("offset %v: %d answers, and at most %d in a scan", offset, answered, swept)
 		}
 	}
 }
@@ -247,13 +247,13 @@ func TestCancel(t *testing.T) {
 	}
 }
 
-func TestBallot(t *testing.T) {
-	var b Ballot
+func TestVote(t *testing.T) {
+	var b Vote
 	vote := func(cells ...float32) float32 {
 		for _, cell := range cells {
 			b.Add(cell, 1)
 		}
-		return b.Close()
+		return b.Winner()
 	}
 	if got := vote(0, 9, 9, table.Unseen); got != 9 {
 		t.Errorf("the majority is 9, not %v", got)

@@ -12,7 +12,7 @@ const (
 )
 
 // A tree is a k-d tree whose nodes have tight boxes. Flows crowd into a few thin
-// clumps, which such boxes cut off far sooner than splitting planes do.
+// clusters, which such boxes prune far sooner than splitting planes do.
 type tree struct {
 	space *Space
 	// points are in leaf order, and rows says where each came from.
@@ -60,7 +60,7 @@ func (t *tree) grow(lo, hi, depth int, scratch []float64) {
 	t.grow(middle, hi, depth+1, scratch)
 }
 
-// split parts the points at the mean of the axis along which every step-th of them
+// split partitions the points at the mean of the axis along which every step-th of them
 // varies most, and returns where the upper part starts.
 func (t *tree) split(lo, hi, step int, scratch []float64) int {
 	clear(scratch)

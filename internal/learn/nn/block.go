@@ -21,7 +21,7 @@ type denseLayer struct {
 	*stage
 	input, gradient    kernel.Matrix
 	weights            *parameter
-	spread, transposed kernel.Matrix // copies of the weights, laid out for Mul
+	padded, transposed kernel.Matrix // copies of the weights, laid out for Mul
 	weightGradient     kernel.Matrix
 	learnParts         loop
 }
@@ -30,17 +30,17 @@ func newDenseLayer(s *stage, weights []float32, input kernel.Matrix) *denseLayer
 	width := s.net.Width
 	d := &denseLayer{
 		stage: s, input: input, weights: newParameter(weights),
-		spread: kernel.NewMatrix(width, width), transposed: kernel.NewMatrix(width, width),
+		padded: kernel.NewMatrix(width, width), transposed: kernel.NewMatrix(width, width),
 		weightGradient: kernel.Dense(make([]float32, width*width), width),
 	}
-	// Each weight's gradient is one sum over the batch however the rows are dealt.
+	// Each weight's gradient is one sum over the batch however the rows are split among workers.
 	d.learnParts = loop{s.team, min(s.team.Size(), (width+7)/8), d.learnPart}
 	d.copyWeights(0, width)
 	return d
 }
 
 func (d *denseLayer) forward(dst kernel.Matrix, lo, hi int) {
-	kernel.Mul(dst, d.input.Slice(lo, hi), d.spread, kernel.Overwrite)
+	kernel.Mul(dst, d.input.Slice(lo, hi), d.padded, kernel.Overwrite)
 }
 
 func (d *denseLayer) backward(dst, gradient kernel.Matrix) {
@@ -65,7 +65,7 @@ func (d *denseLayer) learnPart(_, part int) {
 
 func (d *denseLayer) copyWeights(lo, hi int) {
 	rows := kernel.Dense(d.weights.values, d.net.Width).Slice(lo, hi)
-	kernel.Copy(d.spread.Slice(lo, hi), rows)
+	kernel.Copy(d.padded.Slice(lo, hi), rows)
 	kernel.Transpose(d.transposed.Columns(lo, hi), rows)
 }
 

@@ -15,17 +15,17 @@ type classifier struct {
 	weights []float32
 	decay   float32
 
-	output *parameter
-	errors []float32     // the gradient of each logit
-	parts  kernel.Matrix // each chunk's part of the output layer's gradient
-	pass   loop
+	output    *parameter
+	residuals []float32     // the gradient of each logit
+	parts     kernel.Matrix // each chunk's part of the output layer's gradient
+	pass      loop
 }
 
-func newClassifier(s *stage, k *stack, d *feed) *classifier {
+func newClassifier(s *stage, k *stack, d *loader) *classifier {
 	rows := k.output.Rows
 	c := &classifier{
 		stage: s, stack: k, sampler: d.sampler, output: newParameter(s.net.Output), decay: float32(d.training.Decay),
-		errors: make([]float32, rows), parts: kernel.NewMatrix(chunks(rows), s.net.Width+1),
+		residuals: make([]float32, rows), parts: kernel.NewMatrix(chunks(rows), s.net.Width+1),
 	}
 	c.labels, c.weights = balance(d.table, d.training.Rows)
 	c.pass = loop{s.team, chunks(rows), c.passChunk}
@@ -60,24 +60,24 @@ func (c *classifier) learn() {
 }
 
 func (c *classifier) passChunk(_, i int) {
-	n, width := len(c.errors), c.net.Width
+	n, width := len(c.residuals), c.net.Width
 	lo, hi := chunkRange(i, n)
-	h, errors, part := c.stack.output.Slice(lo, hi), c.errors[lo:hi], c.parts.Row(i)
+	h, residuals, part := c.stack.output.Slice(lo, hi), c.residuals[lo:hi], c.parts.Row(i)
 	weights, bias := c.output.values[:width], c.output.values[width]
-	kernel.RowDots(errors, h, kernel.Repeat(weights, h.Rows))
+	kernel.RowDots(residuals, h, kernel.Repeat(weights, h.Rows))
 	part[width] = 0
 	for row, index := range c.sampler.batch[lo:hi] {
-		// Beyond this logit the error would only breed denormal numbers.
-		const sure = 25
-		chance := sigmoid(min(max(errors[row]+bias, -sure), sure))
+		// Beyond this logit the error would be a denormal number, which is slow.
+		const maxLogit = 25
+		chance := sigmoid(min(max(residuals[row]+bias, -maxLogit), maxLogit))
 		if c.labels[index] == table.Attack {
 			chance--
 		}
-		errors[row] = float32(chance) * c.weights[index] / float32(n)
-		part[width] += errors[row]
+		residuals[row] = float32(chance) * c.weights[index] / float32(n)
+		part[width] += residuals[row]
 	}
-	kernel.Mul(kernel.Dense(part[:width], width), kernel.Dense(errors, h.Rows), h, kernel.Overwrite)
+	kernel.Mul(kernel.Dense(part[:width], width), kernel.Dense(residuals, h.Rows), h, kernel.Overwrite)
 	if c.stack.gradient.Rows > 0 {
-		kernel.Mul(c.stack.gradient.Slice(lo, hi), kernel.Dense(errors, 1), kernel.Dense(weights, width), kernel.Overwrite)
+		kernel.Mul(c.stack.gradient.Slice(lo, hi), kernel.Dense(residuals, 1), kernel.Dense(weights, width), kernel.Overwrite)
 	}
 }

@@ -16,7 +16,7 @@ const (
 	strip = tile / 2
 )
 
-// A contrast computes the gradient of the contrastive loss, for a batch of n rows
+// A contrastiveLoss computes the gradient of the contrastive loss, for a batch of n rows
 // whose second half are the partners of the first. With z the outputs scaled to
 // length one, e[i][j] = exp(z[i]·z[j] / τ) and s[i] = Σ e[i][j] over j ≠ i:
 //
@@ -25,7 +25,7 @@ const (
 //
 // Only the tiles of e on and above the diagonal are computed. Flows repeat, so
 // equal rows of the batch also share one row of e, which counts for them all.
-type contrast struct {
+type contrastiveLoss struct {
 	team             *parallel.Team
 	output, gradient kernel.Matrix
 	scale, shift     float32
@@ -35,17 +35,17 @@ type contrast struct {
 	// a whole number of Mul's panels.
 	padded         int
 	z, counted     kernel.Matrix // z, and z times its count
-	pull           kernel.Matrix // the sum over j above
+	weightedSum    kernel.Matrix // the sum over j above
 	inverseLengths []float32
 	inverseSums    []float32
 
 	transposed []kernel.Matrix // z, for each tile's rows
 	squares    []square        // column by column, so a smaller batch is a prefix
 	sums       kernel.Matrix   // the part of s that each column of tiles adds
-	scratch    []contrastScratch
+	scratch    []lossScratch
 	zeros      [tile]float32
 
-	normalise, compare, attract, finish func(worker, i int)
+	normalise, compare, accumulate, finish func(worker, i int)
 }
 
 type square struct {
@@ -53,23 +53,23 @@ type square struct {
 	row, column int
 }
 
-type contrastScratch struct {
+type lossScratch struct {
 	square, rows kernel.Matrix
 	u, v         [tile]float32
 }
 
-func newContrast(team *parallel.Team, k *stack, temperature float64) *contrast {
+func newContrastiveLoss(team *parallel.Team, k *stack, temperature float64) *contrastiveLoss {
 	// Cosines are at most 1, so a constant shift, which cancels, prevents overflow.
 	const highestExponent = 70
 	tiles, width := (k.output.Rows+tile-1)/tile, k.output.Cols
 	rows := tiles * tile
-	c := &contrast{
+	c := &contrastiveLoss{
 		team: team, output: k.output, gradient: k.gradient,
 		scale: float32(1 / temperature), shift: float32(min(0, highestExponent-1/temperature)),
 		distinct: newDistinct(k.output.Rows, rows),
-		z:        kernel.NewMatrix(rows, width), counted: kernel.NewMatrix(rows, width), pull: kernel.NewMatrix(rows, width),
+		z:        kernel.NewMatrix(rows, width), counted: kernel.NewMatrix(rows, width), weightedSum: kernel.NewMatrix(rows, width),
 		inverseLengths: make([]float32, rows), inverseSums: make([]float32, rows),
-		sums: kernel.NewMatrix(tiles, rows), scratch: make([]contrastScratch, team.Size()),
+		sums: kernel.NewMatrix(tiles, rows), scratch: make([]lossScratch, team.Size()),
 	}
 	for column := range tiles {
 		c.transposed = append(c.transposed, kernel.NewMatrix(width, tile))
@@ -78,14 +78,14 @@ func newContrast(team *parallel.Team, k *stack, temperature float64) *contrast {
 		}
 	}
 	for i := range c.scratch {
-		c.scratch[i] = contrastScratch{square: kernel.NewMatrix(tile, tile), rows: kernel.NewMatrix(chunk, width)}
+		c.scratch[i] = lossScratch{square: kernel.NewMatrix(tile, tile), rows: kernel.NewMatrix(chunk, width)}
 	}
-	c.normalise, c.compare, c.attract, c.finish = c.normaliseTile, c.compareSquare, c.attractStrip, c.finishChunk
+	c.normalise, c.compare, c.accumulate, c.finish = c.normaliseTile, c.compareSquare, c.accumulateStrip, c.finishChunk
 	return c
 }
 
 // differentiate writes the gradient for the outputs of the given cells.
-func (c *contrast) differentiate(cells Cells) {
+func (c *contrastiveLoss) differentiate(cells Cells) {
 	c.find(cells)
 	c.padded = (len(c.firsts) + 15) &^ 15
 	tiles := (c.padded + tile - 1) / tile
@@ -102,13 +102,13 @@ func (c *contrast) differentiate(cells Cells) {
 		}
 		c.inverseSums[i] = 1 / sums[i]
 	}
-	c.team.For((c.padded+strip-1)/strip, c.attract)
+	c.team.For((c.padded+strip-1)/strip, c.accumulate)
 	c.team.For(chunks(c.output.Rows), c.finish)
 }
 
-func (c *contrast) tileRange(i int) (lo, hi int) { return i * tile, min((i+1)*tile, c.padded) }
+func (c *contrastiveLoss) tileRange(i int) (lo, hi int) { return i * tile, min((i+1)*tile, c.padded) }
 
-func (c *contrast) normaliseTile(_, i int) {
+func (c *contrastiveLoss) normaliseTile(_, i int) {
 	const shortest = 1e-6 // An output shorter than this has no direction.
 	lo, hi := c.tileRange(i)
 	for row := lo; row < hi; row++ {
@@ -131,7 +131,7 @@ func (c *contrast) normaliseTile(_, i int) {
 	kernel.Transpose(c.transposed[i].Columns(0, hi-lo), z)
 }
 
-func (c *contrast) compareSquare(worker, i int) {
+func (c *contrastiveLoss) compareSquare(worker, i int) {
 	const never = -1e6 // a cosine whose exponential vanishes at any temperature
 	s := c.squares[i]
 	top, bottom := c.tileRange(s.row)
@@ -148,9 +148,9 @@ func (c *contrast) compareSquare(worker, i int) {
 	kernel.ExpSums(e, c.scale, c.shift, c.counts[top:], c.counts[left:], c.sums.Row(s.column)[top:bottom], columnSums)
 }
 
-// attractStrip leaves out what a row's copies add to its pull. That lies along z,
+// accumulateStrip leaves out what a row's copies add to its weightedSum. That lies along z,
 // and a change along z does not change a cosine.
-func (c *contrast) attractStrip(worker, i int) {
+func (c *contrastiveLoss) accumulateStrip(worker, i int) {
 	lo, hi := i*strip, min((i+1)*strip, c.padded)
 	own, within, weights := lo/tile, lo%tile, c.scratch[worker].square
 	mode := kernel.Overwrite
@@ -166,20 +166,20 @@ func (c *contrast) attractStrip(worker, i int) {
 		}
 		w := weights.Slice(0, e.Rows).Columns(0, e.Cols)
 		kernel.ScaleByOuterSum(w, e, u, v)
-		kernel.Mul(c.pull.Slice(lo, hi), w, c.counted.Slice(from, to), mode)
+		kernel.Mul(c.weightedSum.Slice(lo, hi), w, c.counted.Slice(from, to), mode)
 		mode = kernel.Accumulate
 	}
 }
 
 // finishChunk adds the partners' term, and goes back through the scaling to
 // length one: the gradient g of z gives (g - (g·z) z) / length.
-func (c *contrast) finishChunk(worker, i int) {
+func (c *contrastiveLoss) finishChunk(worker, i int) {
 	n, s := c.output.Rows, &c.scratch[worker]
 	lo, hi := chunkRange(i, n)
 	g, z := c.gradient.Slice(lo, hi), s.rows.Slice(0, hi-lo)
 	for row := range g.Rows {
 		own := c.index[lo+row]
-		copy(g.Row(row), c.pull.Row(own))
+		copy(g.Row(row), c.weightedSum.Row(own))
 		copy(z.Row(row), c.z.Row(c.index[(lo+row+n/2)%n]))
 		s.u[row] = c.inverseLengths[own] * c.scale / float32(n)
 		s.v[row] = -2 * s.u[row]

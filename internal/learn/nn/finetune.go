@@ -25,7 +25,7 @@ func (n *Network) Measure(ctx context.Context, t Training, from, to int) error {
 	team := parallel.NewTeam(t.Run.Threads)
 	defer team.Close()
 	s := &stage{net: n, team: team}
-	d := newFeed(newFixedPart(s, t.Table, from), t)
+	d := newLoader(newFixedPart(s, t.Table, from), t)
 	k := newStack(s, from, to, d.cells, d.input, false)
 	for i := 0; i < batches && ctx.Err() == nil; i++ {
 		d.next()
@@ -34,14 +34,14 @@ func (n *Network) Measure(ctx context.Context, t Training, from, to int) error {
 	return ctx.Err()
 }
 
-// Finetune teaches the output layer, and the blocks after the fixed ones, to
+// Finetune trains the output layer, and the blocks after the fixed ones, to
 // tell attacks from benign rows. The rows must have both classes, positive
 // weights and no unlabelled ones. The network ends as it was after its best epoch.
 func (n *Network) Finetune(ctx context.Context, t Training, fixed int, stop Stopping) error {
 	team := parallel.NewTeam(t.Run.Threads)
 	defer team.Close()
 	f := newFinetuner(ctx, &stage{n, team, t.newAdam()}, t, fixed)
-	judge := newJudge(ctx, f.feed.fixedPart, stop.Rows)
+	validation := newValidator(ctx, f.loader.fixedPart, stop.Rows)
 	best, bestAUC, stale, total := n, math.Inf(-1), 0, t.Epochs*t.Steps
 	for range t.Epochs {
 		for range t.Steps {
@@ -49,16 +49,16 @@ func (n *Network) Finetune(ctx context.Context, t Training, fixed int, stop Stop
 				return err
 			}
 			f.step()
-			t.Run.Report("fine-tuning", f.feed.steps, total)
+			t.Run.Report("fine-tuning", f.loader.steps, total)
 		}
 		if len(stop.Rows) == 0 {
 			continue
 		}
-		auc := judge.auc()
+		auc := validation.auc()
 		if stale++; auc > bestAUC {
 			stale = 0
 		}
-		// Of two epochs that rank equally well, the later has the surer scores.
+		// Of two epochs that rank equally well, the later has the more confident scores.
 		if auc >= bestAUC {
 			best, bestAUC = n.clone(), auc
 		}
@@ -73,57 +73,57 @@ func (n *Network) Finetune(ctx context.Context, t Training, fixed int, stop Stop
 
 type finetuner struct {
 	*stage
-	feed  *feed
-	stack *stack
-	loss  *classifier
+	loader *loader
+	stack  *stack
+	loss   *classifier
 }
 
 func newFinetuner(ctx context.Context, s *stage, t Training, fixed int) *finetuner {
-	d := newFeed(newFixedPart(s, t.Table, fixed), t)
+	d := newLoader(newFixedPart(s, t.Table, fixed), t)
 	if t.Augment == nil {
-		d.known = d.remember(ctx, t.Rows)
+		d.cached = d.precompute(ctx, t.Rows)
 	}
 	k := newStack(s, fixed, len(s.net.Blocks), d.cells, d.input, false)
 	return &finetuner{s, d, k, newClassifier(s, k, d)}
 }
 
 func (f *finetuner) step() {
-	f.feed.next()
+	f.loader.next()
 	f.stack.forward()
 	f.optimiser.advance()
 	f.loss.learn()
 	f.stack.backward()
 }
 
-// A judge measures a network in training on held-back rows.
-type judge struct {
+// A validator measures a network in training on held-back rows.
+type validator struct {
 	*fixedPart
 	rows    []int
-	known   kernel.Matrix
+	cached  kernel.Matrix
 	labels  []table.Label
 	weights []float32
 	scores  []float64
 }
 
-func newJudge(ctx context.Context, f *fixedPart, rows []int) *judge {
-	j := &judge{fixedPart: f, rows: rows, known: f.remember(ctx, rows), scores: make([]float64, len(rows))}
-	j.labels, j.weights = balance(f.table, rows)
-	return j
+func newValidator(ctx context.Context, f *fixedPart, rows []int) *validator {
+	v := &validator{fixedPart: f, rows: rows, cached: f.precompute(ctx, rows), scores: make([]float64, len(rows))}
+	v.labels, v.weights = balance(f.table, rows)
+	return v
 }
 
-func (j *judge) auc() float64 {
+func (v *validator) auc() float64 {
 	from := 0
-	if j.known.Rows > 0 {
-		from = j.blocks
+	if v.cached.Rows > 0 {
+		from = v.blocks
 	}
-	now := j.net.freeze(from, len(j.net.Blocks))
-	j.team.For(chunks(len(j.rows)), func(worker, i int) {
-		s := j.scratch[worker]
-		if lo, hi := chunkRange(i, len(j.rows)); from > 0 {
-			now.classify(s, now.resume(s, j.known.Slice(lo, hi), from), j.scores[lo:hi])
+	now := v.net.freeze(from, len(v.net.Blocks))
+	v.team.For(chunks(len(v.rows)), func(worker, i int) {
+		s := v.scratch[worker]
+		if lo, hi := chunkRange(i, len(v.rows)); from > 0 {
+			now.classify(s, now.resume(s, v.cached.Slice(lo, hi), from), v.scores[lo:hi])
 		} else {
-			now.classify(s, now.embed(s, j.encode(worker, j.rows[lo:hi])), j.scores[lo:hi])
+			now.classify(s, now.embed(s, v.encode(worker, v.rows[lo:hi])), v.scores[lo:hi])
 		}
 	})
-	return metrics.ROCAUC(j.labels, j.scores, j.weights)
+	return metrics.ROCAUC(v.labels, v.scores, v.weights)
 }

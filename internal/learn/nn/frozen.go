@@ -74,7 +74,7 @@ func (f *Frozen) Embed(t *table.Table, columns [][]float32) {
 	f.forward(t, func(_ *scratch, h kernel.Matrix, lo int) {
 		for j, column := range columns[:f.width] {
 			for i := range h.Rows {
-				// Absurd weights overflow, and a table holds no infinities.
+				// Huge weights overflow, and a table holds no infinities.
 				if column[lo+i] = h.Data[i*h.Stride+j]; column[lo+i]*0 != 0 {
 					column[lo+i] = 0
 				}
@@ -121,7 +121,7 @@ func (f *Frozen) classify(s *scratch, h kernel.Matrix, scores []float64) {
 	}
 }
 
-// sigmoid returns a number from 0 to 1 even if absurd weights have overflowed.
+// sigmoid returns a number from 0 to 1 even if huge weights have overflowed.
 func sigmoid(logit float32) float64 {
 	return clamp(1/(1+math.Exp(-float64(logit))), 0, 1)
 }

@@ -155,7 +155,7 @@ func checkPretraining(t *testing.T, e Encoding, size, elements int, temperature 
 		return denseForward(n, inputs, 0)
 	}
 	checkOutput(t, p.stack.output, forward())
-	r.check(t, 9+min(len(n.Maps), 1), elements, func() float64 { return contrastiveLoss(forward(), temperature) })
+	r.check(t, 9+min(len(n.Maps), 1), elements, func() float64 { return referenceLoss(forward(), temperature) })
 }
 
 func TestPretrainingGradients(t *testing.T) {
@@ -182,13 +182,13 @@ func TestFinetuningGradients(t *testing.T) {
 				f.step()
 				forward := func() [][]float64 {
 					var inputs [][]float64
-					for i, row := range f.feed.sampler.batch {
+					for i, row := range f.loader.sampler.batch {
 						inputs = append(inputs, denseInput(n, rows, row, orders[i]))
 					}
 					return denseForward(n, inputs, fixed)
 				}
 				checkOutput(t, f.stack.output, forward())
-				r.check(t, 1+3*(3-fixed), 30, func() float64 { return balancedLoss(n, rows, f.feed.sampler.batch, forward()) })
+				r.check(t, 1+3*(3-fixed), 30, func() float64 { return balancedLoss(n, rows, f.loader.sampler.batch, forward()) })
 			})
 		}
 	}
@@ -261,7 +261,7 @@ func TestFinetuneStopsEarlyAndKeepsTheBestEpoch(t *testing.T) {
 			t.Fatal(err)
 		}
 		s, _ := recording(t, n)
-		return newJudge(t.Context(), newFixedPart(s, rows, 0), held).auc()
+		return newValidator(t.Context(), newFixedPart(s, rows, 0), held).auc()
 	}
 	steps := 0
 	training.Run.Progress = func(string, int, int) { steps++ }

@@ -42,8 +42,8 @@ func (t *Training) newAdam() *adam {
 	return a
 }
 
-// A sampler deals batches out of order, which it owns, and reshuffles when too few are
-// left for another.
+// A sampler cuts batches from a shuffled order, which it owns, and reshuffles when too few
+// rows are left for another.
 type sampler struct {
 	rng         *rand.Rand
 	order, left []int
@@ -63,7 +63,7 @@ func (s *sampler) next() {
 	s.batch, s.left = s.left[:size], s.left[size:]
 }
 
-// Pretrain teaches all blocks, and LE's maps, to give a row and its view similar
+// Pretrain trains all blocks, and LE's maps, to give a row and its view similar
 // outputs, at the given temperature. It uses no labels.
 func (n *Network) Pretrain(ctx context.Context, t Training, temperature float64) error {
 	team := parallel.NewTeam(t.Run.Threads)
@@ -86,7 +86,7 @@ type pretrainer struct {
 	cells   Cells // the batch, and then its views
 	sources Cells // what the views are made from: the batch, or its partners
 	stack   *stack
-	loss    *contrast
+	loss    *contrastiveLoss
 	steps   int
 
 	encode, augment loop
@@ -97,7 +97,7 @@ func newPretrainer(s *stage, t Training, temperature float64) *pretrainer {
 	size := len(p.sampler.batch)
 	p.cells = newCells(2*size, len(t.Table.Columns))
 	p.stack = newStack(s, 0, len(s.net.Blocks), p.cells, kernel.Matrix{}, true)
-	p.loss = newContrast(s.team, p.stack, temperature)
+	p.loss = newContrastiveLoss(s.team, p.stack, temperature)
 	p.sources = p.cells.slice(0, size)
 	if t.Partner != nil {
 		p.sources = newCells(size, p.cells.Slots)

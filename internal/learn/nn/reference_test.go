@@ -125,8 +125,8 @@ func dot(a, b []float64) (sum float64) {
 	return sum
 }
 
-// contrastiveLoss is the paper's equation 1, averaged over all rows.
-func contrastiveLoss(h [][]float64, temperature float64) (loss float64) {
+// referenceLoss is the paper's equation 1, averaged over all rows.
+func referenceLoss(h [][]float64, temperature float64) (loss float64) {
 	lengths := make([]float64, len(h))
 	for i, row := range h {
 		lengths[i] = max(math.Sqrt(dot(row, row)), 1e-12)

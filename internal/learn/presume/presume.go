@@ -1,4 +1,5 @@
-// Package presume finds the unlabelled rows that may stand in for benign ones.
+// Package presume finds the unlabelled rows that can be taken as benign: the reliable
+// negatives of positive-unlabelled learning.
 //
 // A few benign verdicts cannot resolve a false-positive budget, and the unlabelled traffic,
 // which is mostly benign, can. But it may hold the same infection on other hosts, which a
@@ -20,7 +21,7 @@ import (
 )
 
 const (
-	// The hosts are dealt into folds, and each forest learns from classRows of each class.
+	// The hosts are split into folds, and each forest learns from classRows of each class.
 	folds, classRows = 5, 4000
 	// Shorter conversations resemble an attack by chance too often, unless their host has one.
 	minFlows = 3
@@ -45,10 +46,7 @@ func Needed(rows *table.Table) bool {
 // Benign labels the unlabelled rows benign, except those of suspect conversations.
 func Benign(ctx context.Context, rows *table.Table, run model.Run) (Result, error) {
 	keys, unlabelled, attacks := verdict.Keys(rows), rows.Rows(table.Unlabelled), rows.Rows(table.Attack)
-	r := Result{Labels: make([]table.Label, rows.Len()), Benign: len(unlabelled)}
-	for i := range r.Labels {
-		r.Labels[i] = table.Benign
-	}
+	r := Result{Labels: slices.Repeat([]table.Label{table.Benign}, rows.Len()), Benign: len(unlabelled)}
 	if len(attacks) == 0 {
 		return r, nil
 	}
@@ -131,8 +129,8 @@ func examples(rows *table.Table, conversations [][]int, seed uint64) (known []ve
 }
 
 // covered reports whether most of the flows behave as some attack did. The forest alone
-// cannot say: it also calls an attack what is unlike all that it saw, such as the polls of
-// the only monitoring server.
+// is not enough: it also flags anything unlike its training rows, such as the polls of the
+// only monitoring server.
 func covered(rows *table.Table, flows []int, known []verdict.Behaviour) bool {
 	n, alike := min(len(flows), comparedFlows), 0
 	for k := range n {

@@ -9,11 +9,11 @@ import (
 	"github.com/swapcon/swapcon/table"
 )
 
-// Undisputed returns the rows of ruled whose labels no person contradicts.
+// Undisputed returns the rows labelled by rules that no label given by a person contradicts.
 //
-// A given label disputes the rules if it has the other class than a ruled row and
-// the two are mutual near neighbours. It then overrules the ruled rows to which it is
-// the nearest of the given and old rows: they are many, and would outvote it.
+// A given label contradicts a rule if its row and a ruled row of the other class are mutual nearest
+// neighbours. All ruled rows of that class whose nearest given or old row it is are then dropped,
+// since they are many and would outweigh it.
 func Undisputed(ctx context.Context, ruled, given, old *table.Table, threads int) ([]int, error) {
 	kept := ruled.Rows(table.Benign, table.Attack)
 	if ruled.Len() == 0 || given.Len() == 0 {
@@ -34,9 +34,9 @@ func Undisputed(ctx context.Context, ruled, given, old *table.Table, threads int
 	}), nil
 }
 
-// EstimateFPR estimates the false-positive rate on traffic of a model of the old rows
-// alone, by its alerts whose nearest labelled row is a fresh, benign one. The tables
-// have one schema. The estimate is above 0, and 1 without traffic.
+// EstimateFPR estimates the false-positive rate on traffic of a model trained on the old rows alone.
+// An alert counts as false if its nearest labelled row is fresh and benign. The tables have the
+// same schema. The estimate is above 0, and 1 without traffic.
 func EstimateFPR(ctx context.Context, trainer model.Trainer, old, fresh, traffic *table.Table, budget float64, run model.Run) (float64, error) {
 	m, err := trainer.Fit(ctx, old, run)
 	if err != nil {
@@ -71,13 +71,13 @@ func nearest(space *neighbour.Space, known, queries *table.Table) []int {
 	var point []float64
 	for i := range near {
 		point = space.Point(point, queries, i)
-		batch.Ask(i, point)
+		batch.Query(i, point)
 	}
 	batch.Finish()
 	return near
 }
 
-// disputing tells which of the first given rows of all dispute a row from firstRuled on.
+// disputing reports, for each of the first given rows, whether it contradicts a row from firstRuled on.
 func disputing(ctx context.Context, space *neighbour.Space, all *table.Table, given, firstRuled, threads int) ([]bool, error) {
 	const k = 5
 	near, err := neighbour.Among(ctx, space, all, nil, k, threads)

@@ -9,13 +9,13 @@ import (
 	"github.com/swapcon/swapcon/table"
 )
 
-// An extent takes any category once it has met more than maxLevels.
+// An extent allows any category once it has seen more than maxLevels.
 const maxLevels = 16
 
 // A Behaviour holds the values that each feature of a schema took in some flows.
 type Behaviour []extent
 
-// An extent that is the zero value has met nothing.
+// An extent holds the values of one feature. Its zero value is empty.
 type extent struct {
 	// Range is the least and the greatest number, or empty.
 	Range []float32 `json:"range,omitempty"`
@@ -26,7 +26,7 @@ type extent struct {
 	Any bool `json:"any,omitempty"`
 }
 
-// Add takes in row i.
+// Add widens the Behaviour to include row i.
 func (b *Behaviour) Add(rows *table.Table, i int) {
 	if *b == nil {
 		*b = make(Behaviour, len(rows.Schema))
@@ -86,11 +86,7 @@ func widen(x float32) float32 {
 
 // Encode returns the Behaviour as a JSON object by feature name, for a cell of a sheet.
 func (b Behaviour) Encode(schema table.Schema) []byte {
-	byName := make(map[string]extent, len(b))
-	for j, e := range b {
-		byName[schema[j].Name] = e
-	}
-	text, _ := json.Marshal(byName) // a table has no infinite cell
+	text, _ := json.Marshal(b.byName(schema)) // a table has no infinite cell
 	return text
 }
 
@@ -100,15 +96,37 @@ func DecodeBehaviour(text []byte, schema table.Schema) (Behaviour, error) {
 	if err := json.Unmarshal(text, &byName); err != nil {
 		return nil, errChanged
 	}
+	b := fromNames(byName, schema)
+	if slices.ContainsFunc(b, func(e extent) bool { return len(e.Range) != 0 && len(e.Range) != 2 }) {
+		return nil, errChanged
+	}
+	return b, nil
+}
+
+// recode converts the Behaviour, which may be nil, to another schema.
+func (b Behaviour) recode(from, to table.Schema) Behaviour {
+	if b == nil {
+		return nil
+	}
+	return fromNames(b.byName(from), to)
+}
+
+func (b Behaviour) byName(schema table.Schema) map[string]extent {
+	byName := make(map[string]extent, len(b))
+	for j, e := range b {
+		byName[schema[j].Name] = e
+	}
+	return byName
+}
+
+// fromNames allows any value in a feature that has no extent.
+func fromNames(byName map[string]extent, schema table.Schema) Behaviour {
 	b := make(Behaviour, len(schema))
 	for j, field := range schema {
 		e, known := byName[field.Name]
-		if len(e.Range) != 0 && len(e.Range) != 2 {
-			return nil, errChanged
-		}
 		b[j], b[j].Any = e, e.Any || !known
 	}
-	return b, nil
+	return b
 }
 
 var errChanged = errors.New("the cell is not as select wrote it\nhint: restore it, or empty it")

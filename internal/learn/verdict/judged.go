@@ -6,13 +6,14 @@ import (
 	"github.com/swapcon/swapcon/table"
 )
 
-// A Draw says what a labelled row stands for: so many flows, chosen with this chance.
+// A Draw is the number of flows that a labelled row represents, and the probability with which it was selected.
 type Draw struct{ Flows, Chance float32 }
 
-// Judged is what a model knows of its verdicts beyond their example rows. It names a
+// Judged is what a model keeps of its verdicts besides their example rows. It identifies a
 // verdict by the fingerprint of that row, and so holds no address. Its zero value is empty.
 type Judged struct {
-	// Spread has further flows, with the verdict's label and its name for a conversation. It may be nil.
+	// Spread has other flows of the judged conversations, or is nil. Each has its verdict's label,
+	// and the example's fingerprint in place of a conversation key.
 	Spread *table.Table
 	Draws  map[uint64]Draw
 }
@@ -25,32 +26,32 @@ func (j Judged) Rows(schema table.Schema) *table.Table {
 	return j.Spread
 }
 
-// Update returns j with what is newer in its place, for the examples that a model now has.
-// It keeps the latest limit flows.
+// Update merges j with newer, which takes precedence, and drops the verdicts whose example
+// the model no longer has. It keeps the latest limit flows.
 func (j Judged) Update(newer Judged, examples *table.Table, limit int) (Judged, error) {
 	type labelled struct {
-		name  uint64
-		label table.Label
+		example uint64
+		label   table.Label
 	}
 	next, current := Judged{Draws: map[uint64]Draw{}}, map[labelled]bool{}
-	for i, name := range examples.Fingerprints() {
-		current[labelled{name, examples.Label(i)}] = true
-		if draw := cmp.Or(newer.Draws[name], j.Draws[name]); draw != (Draw{}) {
-			next.Draws[name] = draw
+	for i, example := range examples.Fingerprints() {
+		current[labelled{example, examples.Label(i)}] = true
+		if draw := cmp.Or(newer.Draws[example], j.Draws[example]); draw != (Draw{}) {
+			next.Draws[example] = draw
 		}
 	}
 	keep := func(rows *table.Table) *table.Table {
 		kept := []int{}
-		for i, name := range rows.Conversations {
-			if current[labelled{name, rows.Labels[i]}] {
+		for i, example := range rows.Conversations {
+			if current[labelled{example, rows.Labels[i]}] {
 				kept = append(kept, i)
 			}
 		}
 		return rows.Take(kept)
 	}
 	fresh := keep(newer.Rows(examples.Schema))
-	for i, name := range fresh.Conversations {
-		delete(current, labelled{name, fresh.Labels[i]})
+	for i, example := range fresh.Conversations {
+		delete(current, labelled{example, fresh.Labels[i]})
 	}
 	all, err := table.Join(keep(j.Rows(examples.Schema)), fresh)
 	if err == nil && all.Len() > 0 {

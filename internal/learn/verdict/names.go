@@ -12,24 +12,24 @@ import (
 )
 
 // Names remembers the registered domains of a stream's recent connections. Its zero value is empty.
-type Names struct{ domains bounded.Map[ends, string] }
+type Names struct{ domains bounded.Map[endpoints, string] }
 
 // namesGeneration is the limit of that map.
 const namesGeneration = 50_000
 
-// ends are those of a connection or, without ports, a client and an address that it looked up.
-type ends struct{ source, destination netip.AddrPort }
+// endpoints are those of a connection or, without ports, a client and an address that it looked up.
+type endpoints struct{ source, destination netip.AddrPort }
 
-func addresses(source, destination netip.Addr) ends {
-	return ends{netip.AddrPortFrom(source, 0), netip.AddrPortFrom(destination, 0)}
+func addresses(source, destination netip.Addr) endpoints {
+	return endpoints{netip.AddrPortFrom(source, 0), netip.AddrPortFrom(destination, 0)}
 }
 
-// Add takes in a name, whose registered domain is given.
+// Add records a name, given its registered domain.
 func (n *Names) Add(name *conn.Name, domain string) {
 	for _, a := range name.Answers {
 		n.domains.Put(addresses(name.Source.Addr(), a), domain, namesGeneration)
 	}
-	key := ends{name.Source, name.Destination}
+	key := endpoints{name.Source, name.Destination}
 	if earlier, found := n.domains.Lookup(key); found && earlier != domain {
 		domain = "" // a connection that serves several domains belongs to none
 	}
@@ -38,7 +38,7 @@ func (n *Names) Add(name *conn.Name, domain string) {
 
 // Of returns the domain that a connection named, or else the one whose look-up gave its source the address, or "".
 func (n *Names) Of(r *conn.Record) string {
-	domain, found := n.domains.Lookup(ends{r.Source, r.Destination})
+	domain, found := n.domains.Lookup(endpoints{r.Source, r.Destination})
 	if !found {
 		domain = n.domains.Get(addresses(r.Source.Addr(), r.Destination.Addr()))
 	}

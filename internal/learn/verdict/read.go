@@ -40,7 +40,7 @@ func read(ctx context.Context, paths []string, schema table.Schema, kind string,
 		if anyPart && index.Find(plan.SheetConversation) < 0 && index.Find(plan.SheetPrefix+plan.SheetConversation) < 0 && index.Find(schema[0].Name) >= 0 {
 			part = slices.DeleteFunc(slices.Clone(schema), func(f table.Field) bool { return index.Find(f.Name) < 0 })
 		}
-		s, err := newSheet(file, t, g, part)
+		s, err := newSheetChunk(file, t, g, part)
 		if err != nil {
 			return err
 		}
@@ -51,8 +51,8 @@ func read(ctx context.Context, paths []string, schema table.Schema, kind string,
 				if err != nil {
 					return err
 				}
-				if len(part) < len(schema) && v.Behaviour != nil {
-					v.Behaviour, _ = DecodeBehaviour(v.Behaviour.Encode(part), schema) // it has just been encoded
+				if len(part) < len(schema) {
+					v.Behaviour = v.Behaviour.recode(part, schema)
 				}
 				set.Add(v)
 			}
@@ -61,21 +61,21 @@ func read(ctx context.Context, paths []string, schema table.Schema, kind string,
 	})
 }
 
-// A sheet is a chunk of a file of verdicts.
-type sheet struct {
+// A sheetChunk is some rows of a sheet, as text.
+type sheetChunk struct {
 	*format.Cells
 	names  []string
 	schema table.Schema
 	// These are columns, or -1.
 	subject, label, attackType, behaviour int
-	// needsProtocol says that records have one, so a typed conversation without it would meet none.
+	// needsProtocol is set if records have a protocol, so that a conversation without one would match none.
 	needsProtocol bool
-	// own is nil unless the file has the features. It gives what each row says by them,
-	// and parses them only once a row needs that.
-	own func() ([]Verdict, error)
+	// fromRecords is nil unless the file has the features. It derives each row's subject and
+	// behaviour from them, and parses them on first use.
+	fromRecords func() ([]Verdict, error)
 }
 
-func newSheet(file string, t *format.Table, g *format.Cells, schema table.Schema) (*sheet, error) {
+func newSheetChunk(file string, t *format.Table, g *format.Cells, schema table.Schema) (*sheetChunk, error) {
 	index, features := format.NewIndex(t.Names), format.NewIndex(schema.Names())
 	find := func(name string) int {
 		if j := index.Find(plan.SheetPrefix + name); j >= 0 || features.Find(name) >= 0 && len(index.Lacks(schema.Names())) == 0 {
@@ -83,10 +83,10 @@ func newSheet(file string, t *format.Table, g *format.Cells, schema table.Schema
 		}
 		return index.Find(name)
 	}
-	s := &sheet{Cells: g, names: t.Names, schema: schema, subject: find(plan.SheetConversation), label: find(labelColumn), attackType: find(typeColumn), behaviour: find(plan.SheetBehaviour)}
+	s := &sheetChunk{Cells: g, names: t.Names, schema: schema, subject: find(plan.SheetConversation), label: find(labelColumn), attackType: find(typeColumn), behaviour: find(plan.SheetBehaviour)}
 	selected, missing := len(index.Lacks([]string{"file", "row"})) == 0, index.Lacks(schema.Names())
 	if selected && len(missing) == 0 {
-		s.own = sync.OnceValues(func() ([]Verdict, error) { return ofRecords(file, t, g, schema) })
+		s.fromRecords = sync.OnceValues(func() ([]Verdict, error) { return ofRecords(file, t, g, schema) })
 	}
 	hint := fmt.Sprintf("\nhint: give a file of select, or a table with the columns %s and %s", plan.SheetConversation, labelColumn)
 	if t.Names != nil {
@@ -95,7 +95,7 @@ func newSheet(file string, t *format.Table, g *format.Cells, schema table.Schema
 	switch {
 	case s.label < 0:
 		return nil, errors.New("there is no column called " + labelColumn + hint)
-	case s.subject < 0 && s.own == nil:
+	case s.subject < 0 && s.fromRecords == nil:
 		return nil, errors.New("there is no column called " + plan.SheetConversation + ", so the labels have nothing to apply to" + hint)
 	}
 	return s, nil
@@ -119,8 +119,7 @@ func ofRecords(file string, t *format.Table, g *format.Cells, schema table.Schem
 	return OfSheet(parsed.Batch) // without identifiers, it sees none of the sheet's own columns
 }
 
-// Unescape takes from a sheet's categories the mark that keeps a spreadsheet from
-// running them as formulas.
+// Unescape removes from a sheet's categories the prefix that keeps a spreadsheet from running them as formulas.
 func Unescape(b *source.Batch) {
 	for _, field := range b.Schema {
 		for code, level := range field.Levels {
@@ -129,7 +128,7 @@ func Unescape(b *source.Batch) {
 	}
 }
 
-func (s *sheet) text(i, column int) string {
+func (s *sheetChunk) text(i, column int) string {
 	if column < 0 || cell.IsMissing(s.Cell(i, column)) {
 		return ""
 	}
@@ -137,7 +136,7 @@ func (s *sheet) text(i, column int) string {
 }
 
 // verdict returns what row i says of one of its subjects.
-func (s *sheet) verdict(i int, subject string) (v Verdict, err error) {
+func (s *sheetChunk) verdict(i int, subject string) (v Verdict, err error) {
 	at := func(column int, err error) error {
 		return &format.ParseError{Line: s.Rows[i].Line, Column: s.names[column], Err: err}
 	}
@@ -148,12 +147,12 @@ func (s *sheet) verdict(i int, subject string) (v Verdict, err error) {
 	}
 	v.AttackType = s.text(i, s.attackType)
 	behaviour := s.text(i, s.behaviour)
-	if s.own != nil && (subject == "" || behaviour == "") {
-		own, err := s.own()
+	if s.fromRecords != nil && (subject == "" || behaviour == "") {
+		fromRecords, err := s.fromRecords()
 		if err != nil {
 			return v, err
 		}
-		v.Subject, v.Behaviour = own[i].Subject, own[i].Behaviour
+		v.Subject, v.Behaviour = fromRecords[i].Subject, fromRecords[i].Behaviour
 	} else if subject == "" {
 		return v, at(s.subject, errNoSubject)
 	}

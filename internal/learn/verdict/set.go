@@ -63,8 +63,8 @@ func (s *Set) HasDomains() bool {
 	return s != nil && slices.ContainsFunc(s.wide, func(open Wildcards) bool { return open&byDomain != 0 })
 }
 
-// Find returns the verdict that decides a flow of a conversation, or nil: the most specific,
-// except that one of attack yields only to a narrower benign one that has not lapsed.
+// Find returns the verdict that decides a flow of a conversation, or nil. The most specific wins,
+// except that an attack verdict yields only to a narrower benign one that has not lapsed.
 // The flow is row i. If rows is nil, nothing lapses.
 func (s *Set) Find(c conn.Conversation, domain string, rows *table.Table, i int) *Verdict {
 	found := make([]*Verdict, 0, 4)
@@ -77,8 +77,8 @@ func (s *Set) Find(c conn.Conversation, domain string, rows *table.Table, i int)
 		}
 	}
 	for k, v := range found {
-		excuses := func(b *Verdict) bool { return b.within(v.Subject) && b.Standing(rows, i) == Benign }
-		if v.Label == table.Attack && !slices.ContainsFunc(found[:k], excuses) {
+		overrides := func(b *Verdict) bool { return b.within(v.Subject) && b.Standing(rows, i) == Benign }
+		if v.Label == table.Attack && !slices.ContainsFunc(found[:k], overrides) {
 			return v
 		}
 	}
@@ -120,4 +120,25 @@ func (s *Set) Apply(b *source.Batch, kinds []familiar.Kind, domains []string) []
 		standings[i] = v.Standing(&b.Table, i)
 	}
 	return standings
+}
+
+// Lasting counts the benign verdicts on conversations that have no behaviour, and so cannot lapse.
+func (s *Set) Lasting() (n int) {
+	for _, v := range s.verdicts {
+		if v.Label == table.Benign && v.Behaviour == nil && (v.IsConversation() || v.IsWide()) {
+			n++
+		}
+	}
+	return n
+}
+
+// Recode returns a copy of the Set whose behaviours are converted from one schema to another.
+func (s *Set) Recode(from, to table.Schema) *Set {
+	recoded := new(Set)
+	for _, old := range s.verdicts {
+		v := *old
+		v.Behaviour = v.Behaviour.recode(from, to)
+		recoded.Add(v)
+	}
+	return recoded
 }

@@ -41,7 +41,7 @@ func OfSheet(b *source.Batch) ([]Verdict, error) {
 	return verdicts, nil
 }
 
-// positive reads a number that a spreadsheet may have respelt, and takes any other cell as 1.
+// positive reads a number that a spreadsheet may have reformatted, and takes any other cell as 1.
 func positive(text []byte) float64 {
 	if x, err := cell.Float(text, cell.Either); err == nil && x > 0 {
 		return x

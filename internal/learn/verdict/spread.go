@@ -16,19 +16,20 @@ const maxSpread = 60
 type Spreader struct {
 	limit         int
 	seed, offered uint64
-	byKey         map[uint64]*spreading
-	// flows holds every flow that was ever kept, which is few more than are in the end.
+	byKey         map[uint64]*reservoir
+	// flows holds every flow that ever entered a reservoir, which is not many more than stay there.
 	flows table.Builder
 	rows  int
 }
 
-type spreading struct {
+// A reservoir samples the flows of one verdict.
+type reservoir struct {
 	Verdict
-	// name is the fingerprint of its example.
-	name uint64
-	// kept are the flows of lowest priority, in that order, and met counts all.
+	// example is the fingerprint of its example row.
+	example uint64
+	// kept are the flows of lowest priority, in that order, and seen counts all.
 	kept []keptFlow
-	met  int
+	seen int
 }
 
 type keptFlow struct {
@@ -38,7 +39,7 @@ type keptFlow struct {
 
 // NewSpreader keeps about limit flows in all.
 func NewSpreader(limit int, seed uint64) *Spreader {
-	return &Spreader{limit: limit, seed: seed, byKey: map[uint64]*spreading{}}
+	return &Spreader{limit: limit, seed: seed, byKey: map[uint64]*reservoir{}}
 }
 
 // Add enters the verdicts of one sheet, whose subjects have these keys and whose examples
@@ -52,7 +53,7 @@ func (s *Spreader) Add(verdicts []Verdict, keys, fingerprints []uint64) {
 		if earlier, found := labels[keys[i]]; found && earlier != v.Label {
 			v.Label = table.Unlabelled
 		}
-		labels[keys[i]], s.byKey[keys[i]] = v.Label, &spreading{Verdict: v, name: fingerprints[i]}
+		labels[keys[i]], s.byKey[keys[i]] = v.Label, &reservoir{Verdict: v, example: fingerprints[i]}
 	}
 }
 
@@ -68,7 +69,7 @@ func (s *Spreader) Offer(rows *table.Table) error {
 		if v == nil || v.Behaviour.Departure(rows, i) >= 0 {
 			continue
 		}
-		if v.met++; rows.Conversation(i) == 0 { // the repeats of a row teach nothing more
+		if v.seen++; rows.Conversation(i) == 0 { // copies of the example add no information
 			continue
 		}
 		flow := keptFlow{random.Key(s.seed, s.offered), s.rows}
@@ -83,27 +84,27 @@ func (s *Spreader) Offer(rows *table.Table) error {
 // Judged returns the verdicts with the flows that were kept.
 func (s *Spreader) Judged() Judged {
 	var (
-		j      = Judged{Draws: map[uint64]Draw{}}
-		rows   []int
-		labels []table.Label
-		names  []uint64
+		j        = Judged{Draws: map[uint64]Draw{}}
+		rows     []int
+		labels   []table.Label
+		examples []uint64
 	)
 	for _, key := range slices.Sorted(maps.Keys(s.byKey)) {
 		v := s.byKey[key]
 		if v.Label == table.Unlabelled {
 			continue
 		}
-		j.Draws[v.name] = Draw{float32(max(v.Flows, float64(v.met))), float32(v.Chance)}
-		if v.met == 1 {
+		j.Draws[v.example] = Draw{float32(max(v.Flows, float64(v.seen))), float32(v.Chance)}
+		if v.seen == 1 {
 			continue // that is the example itself
 		}
 		for _, flow := range v.kept {
-			rows, labels, names = append(rows, flow.row), append(labels, v.Label), append(names, v.name)
+			rows, labels, examples = append(rows, flow.row), append(labels, v.Label), append(examples, v.example)
 		}
 	}
 	if rows != nil {
 		j.Spread = s.flows.Table().Take(rows)
-		j.Spread.Labels, j.Spread.Conversations = labels, names
+		j.Spread.Labels, j.Spread.Conversations = labels, examples
 	}
 	return j
 }

@@ -28,7 +28,7 @@ func ReadUnbound(ctx context.Context, paths []string) (*Unbound, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
-	// Any sensor's kind would do: it has a conversation without a protocol refused.
+	// Any sensor's kind would do: all of them make the protocol mandatory.
 	set, err := read(ctx, paths, unboundSchema(), sensor.Zeek.Kind, true)
 	return &Unbound{Set: set}, err
 }

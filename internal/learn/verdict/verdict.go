@@ -1,4 +1,10 @@
-// Package verdict holds what people have said of conversations, and applies it to records.
+// Package verdict holds people's labels on conversations, and applies them to records.
+//
+// A sheet is a file of verdicts, such as select writes. Each [Verdict] has a [Subject], which says
+// what records it covers, and a [Behaviour], the range of the features that the person saw. A
+// benign verdict lapses for a flow outside that range. A [Set] applies verdicts when scoring. For
+// training, a [Spreader] propagates each label to other flows of its conversation, and [Judged]
+// is what a model file keeps of those.
 package verdict
 
 import (
@@ -23,7 +29,7 @@ func Keys(rows *table.Table) []uint64 {
 	return keys
 }
 
-// SubjectOf returns that of row i, whose key is given.
+// SubjectOf returns the Subject of row i, given its element of [Keys].
 func SubjectOf(b *source.Batch, i int, key uint64) Subject {
 	if b.Conversation(i) == 0 {
 		return Subject{Row: key}
@@ -31,8 +37,8 @@ func SubjectOf(b *source.Batch, i int, key uint64) Subject {
 	return Subject{Conversation: b.Connections[i].Conversation()}
 }
 
-// Recognised reports whether a conversation is one that was judged before, given how many of
-// its flows have the features of labelled rows. A model holds no address to tell it by.
+// Recognised reports whether a conversation was judged before, given how many of its flows have
+// the features of labelled rows. A model holds no addresses, so features are all that can be compared.
 func Recognised(known, flows int) bool {
 	const enough = 8
 	return known >= enough || 2*known > flows
@@ -47,7 +53,8 @@ type Verdict struct {
 	AttackType string
 	// Behaviour is that of the flows that were judged. Nil covers any flow.
 	Behaviour Behaviour
-	// Flows counts them, and Chance is that with which select drew the row. Both are 1 if unknown.
+	// Flows counts those flows, and Chance is the probability with which select drew the row.
+	// Both are 1 if unknown.
 	Flows, Chance float64
 	// ID is the same whenever the same row is read, for whatever model. [Set.Add] fills in a missing one.
 	ID uint64
@@ -58,8 +65,8 @@ func (v *Verdict) identify(behaviour string) {
 }
 
 // Teaches reports whether the Verdict may label row i for training. An attack on any destination
-// or port takes in the host's ordinary flows too, so it labels only those that fit its behaviour
-// or, if it has none, that were ignored or refused.
+// or port also covers the host's ordinary flows, so it labels only those that fit its behaviour
+// or, if it has none, that were unanswered or refused.
 func (v *Verdict) Teaches(b *source.Batch, i int) bool {
 	switch {
 	case v.Label != table.Attack || v.Any&(AnyDestination|AnyPort) == 0:
@@ -70,7 +77,7 @@ func (v *Verdict) Teaches(b *source.Batch, i int) bool {
 	return b.Connections[i].Unanswered()
 }
 
-// A Standing says what the verdicts make of a record.
+// A Standing is the outcome of applying the verdicts to a record.
 type Standing uint8
 
 // The standings. Lapsed is that of a flow whose conversation was called benign, and which
@@ -88,7 +95,7 @@ func (s Standing) String() string { return [...]string{"", "benign", "attack", "
 // Holds reports whether the verdict decides the record.
 func (s Standing) Holds() bool { return s == Benign || s == Attack }
 
-// Standing returns what the Verdict, which may be nil, makes of row i of its subject.
+// Standing applies the Verdict, which may be nil, to row i of its subject.
 // If rows is nil, it does not lapse.
 func (v *Verdict) Standing(rows *table.Table, i int) Standing {
 	switch {

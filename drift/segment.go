@@ -8,55 +8,55 @@ import (
 	"github.com/swapcon/swapcon/table"
 )
 
-// Known traffic is cut into at most 32 stretches, and again into 16 and 8. One of
+// Known traffic is cut into at most 32 segments, and again into 16 and 8. One of
 // fewer than 100 rows is too noisy to keep.
-const mostStretches, fewestStretches, stretchRows = 32, 8, 100
+const mostSegments, fewestSegments, segmentRows = 32, 8, 100
 
-// A stretch is one or more ranges of rows.
-type stretch [][2]int
+// A segment is one or more ranges of rows.
+type segment [][2]int
 
-// A cutting holds the stretches by which known traffic's own variation is measured.
-type cutting struct {
-	// stretches begin with those of even, the coarsest cut into equal numbers of rows.
-	stretches, even []stretch
+// A segmentation holds the segments by which known traffic's own variation is measured.
+type segmentation struct {
+	// segments begin with those of even, the coarsest cut into equal numbers of rows.
+	segments, even  []segment
 	weights         []float64 // of each row
 	records, sample float64
 }
 
-// newCutting takes rows in order of time. It cuts them into equal numbers, and into
-// equal spans of time too, or a few floods would fill most stretches.
-func newCutting(rows *table.Table) *cutting {
-	c, squares := &cutting{weights: make([]float64, rows.Len())}, 0.0
+// newSegmentation takes rows in order of time. It cuts them into equal numbers, and into
+// equal spans of time too, or a few floods would fill most segments.
+func newSegmentation(rows *table.Table) *segmentation {
+	c, squares := &segmentation{weights: make([]float64, rows.Len())}, 0.0
 	for i := range c.weights {
 		c.weights[i] = float64(rows.Weight(i))
 		c.records += c.weights[i]
 		squares += c.weights[i] * c.weights[i]
 	}
 	c.sample = max(c.records*c.records/squares, 1) // Kish's effective size
-	ranges, most := runs(rows), rows.Len()/stretchRows
-	c.even = byRows(ranges, min(fewestStretches, most))
-	c.stretches = slices.Clone(c.even)
-	for k := fewestStretches; k <= mostStretches; k *= 2 {
-		if k > fewestStretches && k <= most {
-			c.stretches = append(c.stretches, byRows(ranges, k)...)
+	ranges, most := runs(rows), rows.Len()/segmentRows
+	c.even = byRows(ranges, min(fewestSegments, most))
+	c.segments = slices.Clone(c.even)
+	for k := fewestSegments; k <= mostSegments; k *= 2 {
+		if k > fewestSegments && k <= most {
+			c.segments = append(c.segments, byRows(ranges, k)...)
 		}
-		c.stretches = append(c.stretches, byTime(rows.Times, k)...)
+		c.segments = append(c.segments, byTime(rows.Times, k)...)
 	}
 	return c
 }
 
-func byRows(ranges [][2]int, k int) []stretch {
-	stretches := make([]stretch, k)
-	for i := range stretches {
+func byRows(ranges [][2]int, k int) []segment {
+	segments := make([]segment, k)
+	for i := range segments {
 		for _, r := range ranges {
 			n := r[1] - r[0]
-			stretches[i] = append(stretches[i], [2]int{r[0] + i*n/k, r[0] + (i+1)*n/k})
+			segments[i] = append(segments[i], [2]int{r[0] + i*n/k, r[0] + (i+1)*n/k})
 		}
 	}
-	return stretches
+	return segments
 }
 
-func byTime(times []int64, k int) (stretches []stretch) {
+func byTime(times []int64, k int) (segments []segment) {
 	lo, _ := slices.BinarySearch(times, table.NoTime+1)
 	if lo == len(times) {
 		return nil
@@ -67,17 +67,17 @@ func byTime(times []int64, k int) (stretches []stretch) {
 		if i < k {
 			hi, _ = slices.BinarySearch(times, first+int64(uint64(i)*step))
 		}
-		if hi-lo >= stretchRows {
-			stretches = append(stretches, stretch{{lo, hi}})
+		if hi-lo >= segmentRows {
+			segments = append(segments, segment{{lo, hi}})
 		}
 		lo = hi
 	}
-	return stretches
+	return segments
 }
 
 // runs returns the ranges of rows that are cut separately. That is all rows at
 // once, unless they have no times and are sorted by label: such an order says
-// nothing of how traffic varies, so each stretch takes its part of each label.
+// nothing of how traffic varies, so each segment takes its part of each label.
 func runs(rows *table.Table) (ranges [][2]int) {
 	whole := [][2]int{{0, rows.Len()}}
 	if rows.Time(rows.Len()-1) != table.NoTime {
@@ -95,10 +95,10 @@ func runs(rows *table.Table) (ranges [][2]int) {
 	return ranges
 }
 
-// lengths returns the number of records in each stretch.
-func (c *cutting) lengths() []float64 {
-	lengths := make([]float64, len(c.stretches))
-	for k, s := range c.stretches {
+// lengths returns the number of records in each segment.
+func (c *segmentation) lengths() []float64 {
+	lengths := make([]float64, len(c.segments))
+	for k, s := range c.segments {
 		for _, r := range s {
 			lengths[k] += sum(c.weights[r[0]:r[1]])
 		}
@@ -106,15 +106,15 @@ func (c *cutting) lengths() []float64 {
 	return lengths
 }
 
-// A profile is a histogram of the known traffic, and of each of its stretches.
+// A profile is a histogram of the known traffic, and of each of its segments.
 type profile struct {
 	Shares []float64
-	// Stretches holds the shares of one stretch after another, in 65,535ths.
-	Stretches wire.Packed[uint16]
+	// Segments holds the shares of one segment after another, in 65,535ths.
+	Segments wire.Packed[uint16] `cbor:"Stretches"`
 }
 
-func (c *cutting) profile(bins []uint8, size int) profile {
-	shares := func(s stretch) []float64 {
+func (c *segmentation) profile(bins []uint8, size int) profile {
+	shares := func(s segment) []float64 {
 		counts := make([]float64, size)
 		for _, r := range s {
 			for i := r[0]; i < r[1]; i++ {
@@ -123,30 +123,30 @@ func (c *cutting) profile(bins []uint8, size int) profile {
 		}
 		return normalise(counts)
 	}
-	p := profile{Shares: shares(stretch{{0, len(bins)}})}
-	for _, s := range c.stretches {
+	p := profile{Shares: shares(segment{{0, len(bins)}})}
+	for _, s := range c.segments {
 		for _, share := range shares(s) {
-			p.Stretches = append(p.Stretches, uint16(math.Round(share*math.MaxUint16)))
+			p.Segments = append(p.Segments, uint16(math.Round(share*math.MaxUint16)))
 		}
 	}
 	return p
 }
 
-// reach returns the most that any of the given stretches measures, or 0.
-func (p profile) reach(stretches []int, measure func(shares []float64) float64) (most float64) {
+// reach returns the most that any of the given segments measures, or 0.
+func (p profile) reach(segments []int, measure func(shares []float64) float64) (most float64) {
 	shares := make([]float64, len(p.Shares))
-	for _, k := range stretches {
+	for _, k := range segments {
 		for bin := range shares {
-			shares[bin] = float64(p.Stretches[k*len(shares)+bin]) / math.MaxUint16
+			shares[bin] = float64(p.Segments[k*len(shares)+bin]) / math.MaxUint16
 		}
 		most = max(most, measure(shares))
 	}
 	return most
 }
 
-// unseen measures each stretch by its share of categories that no other has, and
+// unseen measures each segment by its share of categories that no other has, and
 // returns the upper quartile: one scan of all ports would hide any later new category.
-func (c *cutting) unseen(cells []float32, categories int) float64 {
+func (c *segmentation) unseen(cells []float32, categories int) float64 {
 	if len(c.even) < 2 {
 		return 0
 	}
@@ -159,7 +159,7 @@ func (c *cutting) unseen(cells []float32, categories int) float64 {
 			}
 		}
 	}
-	met := make([]uint32, categories) // a bit for each stretch
+	met := make([]uint32, categories) // a bit for each segment
 	each(func(k, row int) {
 		if cells[row] >= 0 {
 			met[int(cells[row])] |= 1 << k

@@ -31,9 +31,9 @@ func (f *fixedPart) encode(worker int, rows []int) Cells {
 	return cells
 }
 
-// remember returns the fixed blocks' output for the rows, to be used in every
+// precompute returns the fixed blocks' output for the rows, to be used in every
 // epoch. It has no rows if nothing is fixed or it would take too much memory.
-func (f *fixedPart) remember(ctx context.Context, rows []int) kernel.Matrix {
+func (f *fixedPart) precompute(ctx context.Context, rows []int) kernel.Matrix {
 	const maxFloats = 1 << 24
 	if f.blocks == 0 || len(rows) > maxFloats/f.net.Width {
 		return kernel.Matrix{}
@@ -47,28 +47,28 @@ func (f *fixedPart) remember(ctx context.Context, rows []int) kernel.Matrix {
 	return outputs
 }
 
-// A feed supplies the blocks after the fixed ones with batches.
-type feed struct {
+// A loader supplies the blocks after the fixed ones with batches.
+type loader struct {
 	*fixedPart
 	training Training
-	// sampler deals indices into training.Rows.
+	// sampler draws indices into training.Rows.
 	sampler *sampler
 	steps   int
 	// cells are the batch as the network sees it, and plain as it was before any
 	// augmentation.
 	plain, cells Cells
-	// input is the fixed blocks' output for the batch, and known that for all rows.
-	input, known kernel.Matrix
+	// input is the fixed blocks' output for the batch, and cached is that for all rows.
+	input, cached kernel.Matrix
 
-	recall, encode, prepare loop
+	loadCached, encode, prepare loop
 }
 
-func newFeed(f *fixedPart, t Training) *feed {
+func newLoader(f *fixedPart, t Training) *loader {
 	order := make([]int, len(t.Rows))
 	for i := range order {
 		order[i] = i
 	}
-	d := &feed{fixedPart: f, training: t, sampler: newSampler(order, t.Batch, t.Run.Seed)}
+	d := &loader{fixedPart: f, training: t, sampler: newSampler(order, t.Batch, t.Run.Seed)}
 	size := len(d.sampler.batch)
 	d.plain, d.input = newCells(size, len(t.Table.Columns)), kernel.NewMatrix(size, f.net.Width)
 	d.cells = d.plain
@@ -76,29 +76,29 @@ func newFeed(f *fixedPart, t Training) *feed {
 		d.cells = newCells(size, d.plain.Slots)
 	}
 	n := chunks(size)
-	d.recall, d.encode, d.prepare = loop{f.team, n, d.recallChunk}, loop{f.team, n, d.encodeChunk}, loop{f.team, n, d.prepareChunk}
+	d.loadCached, d.encode, d.prepare = loop{f.team, n, d.loadCachedChunk}, loop{f.team, n, d.encodeChunk}, loop{f.team, n, d.prepareChunk}
 	return d
 }
 
-func (d *feed) next() {
+func (d *loader) next() {
 	d.steps++
 	d.sampler.next()
-	if d.known.Rows > 0 {
-		d.recall.run()
+	if d.cached.Rows > 0 {
+		d.loadCached.run()
 		return
 	}
 	d.encode.run()
 	d.prepare.run()
 }
 
-func (d *feed) recallChunk(_, i int) {
+func (d *loader) loadCachedChunk(_, i int) {
 	lo, hi := chunkRange(i, d.input.Rows)
 	for row := lo; row < hi; row++ {
-		copy(d.input.Row(row), d.known.Row(d.sampler.batch[row]))
+		copy(d.input.Row(row), d.cached.Row(d.sampler.batch[row]))
 	}
 }
 
-func (d *feed) encodeChunk(_, i int) {
+func (d *loader) encodeChunk(_, i int) {
 	var rows [chunk]int
 	lo, hi := chunkRange(i, d.input.Rows)
 	for k, index := range d.sampler.batch[lo:hi] {
@@ -107,7 +107,7 @@ func (d *feed) encodeChunk(_, i int) {
 	d.net.Encoder.encodeRows(d.plain.slice(lo, hi), d.table, rows[:hi-lo])
 }
 
-func (d *feed) prepareChunk(worker, i int) {
+func (d *loader) prepareChunk(worker, i int) {
 	if d.training.Augment != nil {
 		d.training.views(d.cells, d.plain, i, d.steps)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/swapcon/swapcon/table"
 )
 
-// A List is for a sheet without a model: the conversations of incidents in a given order,
+// A List selects without a model: the conversations of incidents in a given order,
 // and then a sample of the others, which are likely to be benign.
 type List struct {
 	ordinary      int
@@ -51,8 +51,8 @@ func (l *List) Offer(batch *source.Batch, ordinary func(row int) bool) {
 			l.byKey[key].add(batch, i, random.Key(l.seed, l.offered), 1, true)
 		}
 	}
-	l.pool.skip = func(i int) bool { return l.byKey[keys[i]] != nil || !ordinary(i) }
-	l.pool.Offer(batch, slices.Repeat([]float64{0.5}, batch.Len()), func(int) bool { return false })
+	skip := func(i int) bool { return l.byKey[keys[i]] != nil || !ordinary(i) }
+	l.pool.offer(batch, slices.Repeat([]float64{0.5}, batch.Len()), func(int) bool { return false }, skip)
 }
 
 // Draw returns the listed conversations that had a flow, then the sample, and the features of both.

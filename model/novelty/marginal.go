@@ -20,9 +20,9 @@ const (
 	reach = 2
 )
 
-// A margin is the benign distribution of one feature. The exported fields are the
+// A marginal is the benign distribution of one feature. The exported fields are the
 // stored format.
-type margin struct {
+type marginal struct {
 	// Cuts divide a number into bins, and Ranks places each bin.
 	Cuts, Ranks wire.Packed[float32]
 	// Rarities has one value for each bin or level.
@@ -35,15 +35,15 @@ type margin struct {
 	Low, High float32
 }
 
-// rarity is the surprise at a cell, given the share of benign cells that are at
-// least as odd.
+// rarity is the negative log of a smoothed p-value: the share of benign cells that are
+// at least as extreme.
 func rarity(share float64) float32 {
 	return float32(math.Log((1 + rarest) / (min(share, 1) + rarest)))
 }
 
-// fitLevels counts a level as odd as all those together that are no commoner, so
-// that one of many equal levels is no surprise.
-func fitLevels(sample []float32, levels int) margin {
+// fitLevels takes as a level's p-value the share of all levels that are no more frequent,
+// so that one of many equally frequent levels is not rare.
+func fitLevels(sample []float32, levels int) marginal {
 	counts := make([]int, levels+1) // the last is for missing cells
 	for _, cell := range sample {
 		if table.IsMissing(cell) {
@@ -61,16 +61,16 @@ func fitLevels(sample []float32, levels int) margin {
 	for level, count := range counts {
 		rarities[level] = rarity(float64(noCommoner[count]) / float64(len(sample)))
 	}
-	return margin{Rarities: rarities[:levels], Missing: rarities[levels]}
+	return marginal{Rarities: rarities[:levels], Missing: rarities[levels]}
 }
 
-// fitNumbers counts a value as odd as twice the smaller tail that it ends. Each
+// fitNumbers takes as a value's p-value twice its smaller tail probability. Each
 // quantile is a bin of its own, because flows repeat some values exactly.
-func fitNumbers(sample []float32) margin {
+func fitNumbers(sample []float32) marginal {
 	sorted := slices.DeleteFunc(slices.Clone(sample), table.IsMissing)
 	slices.Sort(sorted)
 	n := len(sorted)
-	m := margin{Missing: rarity(1 - float64(n)/float64(len(sample))), Gaps: n < len(sample)}
+	m := marginal{Missing: rarity(1 - float64(n)/float64(len(sample))), Gaps: n < len(sample)}
 	if n == 0 {
 		m.Ranks, m.Rarities = []float32{0}, []float32{rarity(0)}
 		return m
@@ -96,7 +96,7 @@ func fitNumbers(sample []float32) margin {
 	return m
 }
 
-func (m *margin) measureLevels(column, rarities []float32) {
+func (m *marginal) measureLevels(column, rarities []float32) {
 	unseen := rarity(0)
 	for i, cell := range column {
 		switch {
@@ -112,7 +112,7 @@ func (m *margin) measureLevels(column, rarities []float32) {
 
 // measureNumbers writes the ranks, and adds to b the rarities and the doublings by
 // which cells lie outside the range.
-func (m *margin) measureNumbers(column, ranks []float32, b *block) {
+func (m *marginal) measureNumbers(column, ranks []float32, b *block) {
 	bins, low, high := b.bins[:len(column)], kernel.SignedLog(float64(m.Low)), kernel.SignedLog(float64(m.High))
 	kernel.Rank(bins, column, m.Cuts)
 	for i, cell := range column {
@@ -136,8 +136,8 @@ func markMissing(marks, column []float32) {
 	}
 }
 
-// fits reports whether a stored margin can measure the field.
-func (m *margin) fits(field table.Field) bool {
+// fits reports whether a stored marginal can measure the field.
+func (m *marginal) fits(field table.Field) bool {
 	within := func(low, high float32, values ...float32) bool {
 		return !slices.ContainsFunc(values, func(x float32) bool { return !(x >= low && x <= high) })
 	}
