@@ -97,7 +97,7 @@ func DecodeBehaviour(text []byte, schema table.Schema) (Behaviour, error) {
 		return nil, errChanged
 	}
 	b := fromNames(byName, schema)
-	if slices.ContainsFunc(b, func(e extent) bool { return len(e.Range) != 0 && len(e.Range) != 2 }) {
+	if slices.ContainsFunc(b, func(e extent) bool { return e.Range != nil && len(e.Range) != 2 }) {
 		return nil, errChanged
 	}
 	return b, nil

@@ -92,7 +92,7 @@ func TestDecodeMatchesFeaturesByName(t *testing.T) {
 	if err != nil || b.Departure(rows, 0) != -1 || b.Departure(rows, 1) != 1 {
 		t.Errorf("got %+v, %v", b, err)
 	}
-	for _, cell := range []string{`{"size":{"range":[4]}}`, `{"size":{"range":[4,6]`, `{"size":7}`, `benign`} {
+	for _, cell := range []string{`{"size":{"range":[]}}`, `{"size":{"range":[4]}}`, `{"size":{"range":[4,6]`, `{"size":7}`, `benign`} {
 		if _, err := DecodeBehaviour([]byte(cell), rows.Schema); !errors.Is(err, errChanged) {
 			t.Errorf("%s: got %v", cell, err)
 		}
