@@ -103,6 +103,20 @@ func TestVerdictLabelsItsWholeConversation(t *testing.T) {
 	}
 }
 
+func TestExtremeFlowsAndChancesStillAdapt(t *testing.T) {
+	d, traffic := sizeDetector(t), backupTraffic(t)
+	for column, cell := range map[string]string{"flows": "1e300", "chance": "1e-300"} {
+		rows := fillSheet(t, d, traffic, swapcon.SelectOptions{N: 4})
+		rows[1][slices.Index(rows[0], column)] = cell
+		a := must(d.AdaptFiles(t.Context(), saveSheet(t, rows), traffic, source.Options{}, swapcon.AdaptOptions{}))
+		next := must(swapcon.Read(bytes.NewReader(fileOf(a.Detector))))
+		r, interval := must(next.Evaluate(t.Context(), traffic, source.Options{})).Result, a.Renewal.FPRRange
+		if !(r.ROCAUC > 0.95 && r.FPR <= 0.01 && interval.Low <= interval.High) {
+			t.Errorf("%s %s: AUC %v, FPR %v within %v", column, cell, r.ROCAUC, r.FPR, interval)
+		}
+	}
+}
+
 func TestSheetsOwnColumnsAreNoFeatures(t *testing.T) {
 	rows := fillSheet(t, sizeDetector(t), backupTraffic(t), swapcon.SelectOptions{N: 20})
 	if names := read(t, saveSheet(t, rows)...).Rows.Schema.Names(); !slices.Equal(names, []string{"dst_port", "size", "kind"}) {

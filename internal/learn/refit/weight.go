@@ -20,8 +20,11 @@ func shareOf(n int) float64 {
 
 // draws returns the Draw of each row. A row that is no verdict is one flow, taken for certain.
 func (f Fresh) draws() (draws []verdict.Draw) {
+	// The numbers come from files that people edit. The bound keeps the weights finite.
+	const limit = 1e12
 	for _, fingerprint := range f.Rows.Fingerprints() {
-		draws = append(draws, cmp.Or(f.Judged.Draws[fingerprint], verdict.Draw{Flows: 1, Chance: 1}))
+		d := cmp.Or(f.Judged.Draws[fingerprint], verdict.Draw{Flows: 1, Chance: 1})
+		draws = append(draws, verdict.Draw{Flows: min(d.Flows, limit), Chance: max(d.Chance, 1/limit)})
 	}
 	return draws
 }
