@@ -12,9 +12,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/swapcon/swapcon/internal/base/kernel"
 	"github.com/swapcon/swapcon/internal/base/random"
 	"github.com/swapcon/swapcon/internal/base/wire"
-	"github.com/swapcon/swapcon/internal/learn/kernel"
 	"github.com/swapcon/swapcon/table"
 )
 

@@ -4,8 +4,8 @@ import (
 	"math/bits"
 	"math/rand/v2"
 
+	"github.com/swapcon/swapcon/internal/base/kernel"
 	"github.com/swapcon/swapcon/internal/base/random"
-	"github.com/swapcon/swapcon/internal/learn/kernel"
 	"github.com/swapcon/swapcon/table"
 )
 

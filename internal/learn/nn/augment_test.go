@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/swapcon/swapcon/internal/base/kernel"
 	"github.com/swapcon/swapcon/internal/base/random"
-	"github.com/swapcon/swapcon/internal/learn/kernel"
 	"github.com/swapcon/swapcon/table"
 )
 

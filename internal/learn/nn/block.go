@@ -3,7 +3,7 @@ package nn
 import (
 	"math"
 
-	"github.com/swapcon/swapcon/internal/learn/kernel"
+	"github.com/swapcon/swapcon/internal/base/kernel"
 )
 
 // A linear is the linear map of a block in training.

@@ -1,7 +1,7 @@
 package nn
 
 import (
-	"github.com/swapcon/swapcon/internal/learn/kernel"
+	"github.com/swapcon/swapcon/internal/base/kernel"
 	"github.com/swapcon/swapcon/table"
 )
 

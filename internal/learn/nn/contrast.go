@@ -5,8 +5,8 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/swapcon/swapcon/internal/base/kernel"
 	"github.com/swapcon/swapcon/internal/base/parallel"
-	"github.com/swapcon/swapcon/internal/learn/kernel"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"context"
 	"math"
 
+	"github.com/swapcon/swapcon/internal/base/kernel"
 	"github.com/swapcon/swapcon/internal/base/parallel"
-	"github.com/swapcon/swapcon/internal/learn/kernel"
 	"github.com/swapcon/swapcon/metrics"
 	"github.com/swapcon/swapcon/table"
 )

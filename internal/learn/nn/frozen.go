@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/swapcon/swapcon/internal/learn/kernel"
+	"github.com/swapcon/swapcon/internal/base/kernel"
 	"github.com/swapcon/swapcon/table"
 )
 

@@ -1,6 +1,6 @@
 package nn
 
-import "github.com/swapcon/swapcon/internal/learn/kernel"
+import "github.com/swapcon/swapcon/internal/base/kernel"
 
 // A lookup is the first layer's weights in the form that cells refer to, as
 // described at Encoder.

@@ -13,9 +13,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/swapcon/swapcon/internal/base/kernel"
 	"github.com/swapcon/swapcon/internal/base/random"
 	"github.com/swapcon/swapcon/internal/base/wire"
-	"github.com/swapcon/swapcon/internal/learn/kernel"
 	"github.com/swapcon/swapcon/table"
 )
 

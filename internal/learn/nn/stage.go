@@ -3,8 +3,8 @@ package nn
 import (
 	"math"
 
+	"github.com/swapcon/swapcon/internal/base/kernel"
 	"github.com/swapcon/swapcon/internal/base/parallel"
-	"github.com/swapcon/swapcon/internal/learn/kernel"
 )
 
 // A stage is what the layers share while they are trained together.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/swapcon/swapcon/internal/base/kernel"
 	"github.com/swapcon/swapcon/internal/base/parallel"
 	"github.com/swapcon/swapcon/internal/base/random"
-	"github.com/swapcon/swapcon/internal/learn/kernel"
 	"github.com/swapcon/swapcon/model"
 )
 

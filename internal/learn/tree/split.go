@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/swapcon/swapcon/internal/learn/kernel"
+	"github.com/swapcon/swapcon/internal/base/kernel"
 )
 
 // A criterion judges splits.

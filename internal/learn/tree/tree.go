@@ -8,7 +8,7 @@
 // addition, and so of the number of threads.
 package tree
 
-import "github.com/swapcon/swapcon/internal/learn/kernel"
+import "github.com/swapcon/swapcon/internal/base/kernel"
 
 // The limits of the engine.
 const (

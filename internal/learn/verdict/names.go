@@ -12,7 +12,9 @@ import (
 )
 
 // Names remembers the registered domains of a stream's recent connections. Its zero value is empty.
-type Names struct{ domains bounded.Map[endpoints, string] }
+type Names struct {
+	domains bounded.Map[endpoints, string]
+}
 
 // namesGeneration is the limit of that map.
 const namesGeneration = 50_000

@@ -1,4 +1,4 @@
-module github.com/swapcon/swapcon/internal/learn/kernel/gen
+module github.com/swapcon/swapcon/internal/base/kernel/gen
 
 go 1.26.8
 
