@@ -44,7 +44,7 @@ func (w *Watch) ScoreFiles(ctx context.Context, out io.Writer, paths []string, i
 
 // ListIncidents writes the incidents in files, the most serious first.
 func (w *Watch) ListIncidents(ctx context.Context, out io.Writer, paths []string, in source.Options, format records.Format) (FileResult, error) {
-	events, result, err := w.RankIncidents(ctx, paths, in)
+	events, result, err := w.rank(ctx, paths, in, format != records.JSONL)
 	if err != nil {
 		return result, err
 	}
@@ -53,8 +53,12 @@ func (w *Watch) ListIncidents(ctx context.Context, out io.Writer, paths []string
 
 // RankIncidents returns the closing events of the incidents in files, the most serious first.
 func (w *Watch) RankIncidents(ctx context.Context, paths []string, in source.Options) ([]event.Event, FileResult, error) {
+	return w.rank(ctx, paths, in, false)
+}
+
+func (w *Watch) rank(ctx context.Context, paths []string, in source.Options, noFeatures bool) ([]event.Event, FileResult, error) {
 	var list incident.List
-	result, err := w.ReadFiles(ctx, paths, in, Sink{closedOnly: true, Events: func(events []event.Event) error {
+	result, err := w.ReadFiles(ctx, paths, in, Sink{list: &list, noFeatures: noFeatures, Events: func(events []event.Event) error {
 		list.Add(events)
 		return nil
 	}})

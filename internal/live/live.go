@@ -65,8 +65,10 @@ type Sink struct {
 	// Events is given those of incidents, drift and gaps. Without it, alerts are not grouped.
 	Events func([]event.Event) error
 
-	// closedOnly says that Events has no use for a model's incidents until they close.
-	closedOnly bool
+	// list, if set, is where Events puts them.
+	list *incident.List
+	// noFeatures says that Events has no use for the features of examples.
+	noFeatures bool
 }
 
 // Sink returns one for the Listeners and the Output.

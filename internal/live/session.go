@@ -116,7 +116,7 @@ func (s *Session) newGrouper() *incident.Grouper {
 		return nil
 	}
 	o := s.watch.Incidents
-	o.Sensor, o.ClosedOnly = s.Sensor, s.Sink.closedOnly
+	o.Sensor, o.List, o.NoFeatures = s.Sensor, s.Sink.list, s.Sink.noFeatures
 	return incident.New(o)
 }
 

@@ -59,13 +59,13 @@ func (in *incident) advance(now int64) {
 // changed reports whether the incident has spread or become more severe. A steady
 // attack doubles ever more slowly and has no bursts, so its events thin out.
 func (in *incident) changed() bool {
-	b := &in.Baseline
+	b, sum := &in.Baseline, 0
 	for k, n := range in.distinct() {
-		if n-b.Distinct[k] >= max(b.Distinct[k], leastGrowth) {
+		if sum += n; n-b.Distinct[k] >= max(b.Distinct[k], leastGrowth) {
 			return true
 		}
 	}
-	return in.sumDistinct()-b.Before >= b.Recent+leastBurst || event.SeverityOf(in.risk()) > b.Severity
+	return sum-b.Before >= b.Recent+leastBurst || b.Severity < event.Critical && event.SeverityOf(in.risk()) > b.Severity
 }
 
 func (in *incident) resetBaseline(now int64) {
@@ -114,11 +114,11 @@ func (g *Grouper) reportChanges(now int64) {
 
 func (g *Grouper) report(in *incident) {
 	switch in.resetBaseline(g.clock.Now); {
-	case g.closedOnly && in.Alerts > in.Reported:
+	case g.options.List != nil && in.Alerts > in.Reported:
 		in.Sequence, in.Reported = in.Sequence+1, in.Alerts
 	case in.Sequence == 0:
-		g.events = append(g.events, in.event(g.sensor, event.IncidentOpened))
+		g.events = append(g.events, in.event(g.options.Sensor, event.IncidentOpened))
 	case in.Alerts > in.Reported: // or else Update has reported it
-		g.events = append(g.events, in.event(g.sensor, event.IncidentGrown))
+		g.events = append(g.events, in.event(g.options.Sensor, event.IncidentGrown))
 	}
 }

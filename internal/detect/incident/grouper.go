@@ -9,7 +9,6 @@ package incident
 
 import (
 	"cmp"
-	"maps"
 	"net/netip"
 	"slices"
 	"time"
@@ -34,8 +33,6 @@ const (
 	// Past busy open incidents, minor inside sources share them as outside ones do, so
 	// that a flood with spoofed inside addresses leaves room for others.
 	busy = crowded / 2
-	// maxHosts is how many sources are remembered.
-	maxHosts = 1 << 14
 	// expiryChecks is how often in a window incidents are checked for their end.
 	expiryChecks = 60
 )
@@ -49,16 +46,16 @@ type Options struct {
 	Window time.Duration
 	// Home lists the network's addresses beside the private ranges and those that the sensor marks.
 	Home []netip.Prefix
-	// ClosedOnly leaves out all other events, which a list has no use for.
-	ClosedOnly bool
+	// List, if set, is where the caller will put the events. Those that it would not keep are not made.
+	List *List
+	// NoFeatures leaves those out of the examples, which are then a fifth of the size.
+	NoFeatures bool
 }
 
 // A Grouper groups the alerts of one sensor in bounded memory. It is for one goroutine.
 type Grouper struct {
-	sensor     string
-	home       []netip.Prefix
-	clock      clock
-	closedOnly bool
+	options Options
+	clock   clock
 	// held is a record whose time jumps, until the next one confirms or refutes the jump.
 	held *heldRecord
 	// due is the clock's reading at the next check for expiry.
@@ -69,14 +66,12 @@ type Grouper struct {
 	open []*incident // oldest first
 	// joinable holds the incidents that a new source can join.
 	joinable map[groupKey]*incident
-	hosts    map[netip.Addr]*host
+	hosts    hostTable
 	serial   uint32
 	// kinds counts the open incidents of new kinds of traffic, which have a limit of their own.
 	kinds int
 	// records counts those so far.
 	records int64
-	// spare holds forgotten hosts, so that a flood allocates nothing.
-	spare []*host
 
 	alerts, incidents int
 	events            []event.Event
@@ -94,42 +89,22 @@ type groupKey struct {
 	Kind       familiar.Kind `cbor:",omitempty"`
 }
 
-// A host is a source that has raised an alert lately.
-type host struct {
-	// own is the incident of which it is the only source.
-	own *incident
-	// History holds its familiar alerts while it is minor. A major source has none.
-	History []pastAlert
-	// Lapsed counts the lapsed verdicts among those that other incidents took.
-	Lapsed int
-	Run    run
-	// Flows counts its records from the first alert on.
-	Flows int
-	Seen  int64
-}
-
-// A pastAlert is an alert of a minor source, with the incident that took it.
-type pastAlert struct {
-	Hit    observation
-	Serial uint32
-	Type   string `cbor:",omitempty"`
-}
-
 // New returns a Grouper without incidents.
 func New(o Options) *Grouper {
 	return &Grouper{
-		sensor: o.Sensor, home: o.Home, closedOnly: o.ClosedOnly,
+		options:  o,
 		clock:    clock{window: max(cmp.Or(o.Window, DefaultWindow), time.Second).Milliseconds()},
-		joinable: map[groupKey]*incident{}, hosts: map[netip.Addr]*host{},
+		joinable: map[groupKey]*incident{}, hosts: newHostTable(),
 	}
 }
 
 // Add groups the alerts of a batch, and returns the events that this causes.
 func (g *Grouper) Add(scored Batch) ([]event.Event, error) {
-	b := newBatch(g.sensor, g.home, scored)
+	b := newBatch(&g.options, scored)
 	b.before, g.records = g.records, g.records+int64(len(b.Scores))
+	var r record
 	for i := range b.Scores {
-		r := b.record(i)
+		b.read(&r, i)
 		if g.held != nil {
 			g.release(g.clock.confirms(g.held.Record.Hit.Time, r.Hit.Time))
 		}
@@ -163,7 +138,7 @@ func (g *Grouper) Update() []event.Event {
 	g.release(false)
 	for _, in := range g.open {
 		if in.Alerts > in.Reported {
-			g.events = append(g.events, in.event(g.sensor, event.IncidentGrown))
+			g.events = append(g.events, in.event(g.options.Sensor, event.IncidentGrown))
 		}
 	}
 	return g.drain()
@@ -222,7 +197,7 @@ func (g *Grouper) take(r *record, timestamp int64) {
 	if g.reportChanges(g.clock.Now); g.clock.Now >= g.due {
 		g.expire()
 	}
-	h := g.hosts[r.Source]
+	h := g.host(r.Source)
 	if h != nil {
 		h.Flows++
 	}
@@ -250,7 +225,6 @@ func (g *Grouper) take(r *record, timestamp int64) {
 	}
 	in.Confirmed = in.Confirmed || r.Verdict == verdict.Attack
 	in.addType(r.Type)
-	g.noteWorst(in, r)
 	in.advance(g.clock.Now)
 	if in.add(r.Source, r.Hit); r.Conversation != nil && !in.ofKind() {
 		in.Conversations.add(*r.Conversation)
@@ -258,7 +232,17 @@ func (g *Grouper) take(r *record, timestamp int64) {
 	if in.Seen, in.Model = g.clock.Now, r.Model; h != nil {
 		g.track(h, in, r)
 	}
-	g.review(in, r)
+	if g.wanted(in) {
+		g.noteWorst(in, r)
+		g.review(in, r)
+	}
+}
+
+// wanted reports whether an incident is worth examples and events, as it stands. With a List
+// that is full, its first example is the alert that lifts it above the least serious there.
+func (g *Grouper) wanted(in *incident) bool {
+	list := g.options.List
+	return list == nil || list.last == nil || list.mayKeep(entry{risk: in.risk(), alerts: in.Alerts, start: in.Start})
 }
 
 // route returns the incident that takes an alert. Without a source, h is nil.
@@ -332,7 +316,7 @@ func (g *Grouper) promote(h *host, r *record) *incident {
 // share makes an incident its target's, if it was a source's.
 func (g *Grouper) share(in *incident) {
 	if in.Owner.IsValid() {
-		g.hosts[in.Owner].own, in.Owner = nil, netip.Addr{}
+		g.hosts.find(in.Owner).own, in.Owner = nil, netip.Addr{}
 	}
 }
 
@@ -344,67 +328,19 @@ func (g *Grouper) stopJoining(in *incident) {
 	}
 }
 
-// track notes where a source's alert went.
-func (g *Grouper) track(h *host, in *incident, r *record) {
-	if h.Seen = g.clock.Now; in == h.own {
-		in.Flows = h.Flows - in.FlowsBefore
-	}
-	if !r.inDoubt() && !in.Major && len(h.History) < major-1 {
-		h.History = append(h.History, pastAlert{r.Hit, in.Serial, r.Type})
-		if r.lapsed() && in != h.own {
-			h.Lapsed++
-		}
-	}
-}
-
-// remember adds a source.
-func (g *Grouper) remember(source netip.Addr) *host {
-	if len(g.hosts) >= maxHosts {
-		g.forget()
-	}
-	var h *host
-	if last := len(g.spare) - 1; last >= 0 {
-		h, g.spare = g.spare[last], g.spare[:last]
-	} else {
-		h = new(host)
-	}
-	*h = host{History: h.History[:0], Run: run{Latest: h.Run.Latest[:0]}, Flows: 1}
-	g.hosts[source] = h
-	return h
-}
-
-// forget makes room by dropping the sources with the fewest alerts, so that spoofed
-// ones cannot push out one that is on its way to an incident.
-func (g *Grouper) forget() {
-	for few := 1; len(g.hosts) > maxHosts/4; few *= 2 {
-		// Most go, so it is quicker to put back those that stay.
-		kept := map[netip.Addr]*host{}
-		for address, h := range g.hosts {
-			if h.own != nil || len(h.History)+min(len(h.Run.Latest)+h.Run.Earlier, major) > few {
-				kept[address] = h
-			} else {
-				g.spare = append(g.spare, h)
-			}
-		}
-		clear(g.hosts)
-		maps.Copy(g.hosts, kept)
-	}
-}
-
 func (g *Grouper) expire() {
 	now, window := g.clock.Now, g.clock.window
-	// Walking the hosts is costly, and keeping one a little longer is harmless.
-	forgets := now/(window/6) != (g.due-window/expiryChecks)/(window/6)
+	newWindow := now/window != (g.due-window/expiryChecks)/window
 	g.due = now + window/expiryChecks
 	g.closeIf(func(in *incident) bool { return now-in.Seen > window || now-in.Opened >= maxAge*window })
-	if forgets {
-		maps.DeleteFunc(g.hosts, func(_ netip.Addr, h *host) bool { return h.own == nil && now-h.Seen > window })
+	if newWindow {
+		g.forget(-1)
 	}
 }
 
 func (g *Grouper) closeAll() {
 	g.closeIf(func(*incident) bool { return true })
-	clear(g.hosts)
+	g.hosts = newHostTable()
 }
 
 func (g *Grouper) closeIf(over func(*incident) bool) {
@@ -412,12 +348,14 @@ func (g *Grouper) closeIf(over func(*incident) bool) {
 		if !over(in) {
 			return false
 		}
-		g.events = append(g.events, in.event(g.sensor, event.IncidentClosed))
+		if g.wanted(in) {
+			g.events = append(g.events, in.event(g.options.Sensor, event.IncidentClosed))
+		}
 		if in.ofKind() {
 			g.kinds--
 		}
 		g.stopJoining(in)
-		delete(g.hosts, in.Owner)
+		g.hosts.remove(in.Owner)
 		return true
 	})
 }

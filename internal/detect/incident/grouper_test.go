@@ -335,8 +335,8 @@ func TestFloodsAreBounded(t *testing.T) {
 			}
 			events := add(g, flows...)
 			size := len(must(g.MarshalBinary()))
-			if len(g.hosts) > maxHosts || len(g.open) > maxOpen+1 || len(events) > 3*maxOpen || size > 8<<20 {
-				t.Errorf("%d hosts, %d open incidents, %d events and %d bytes", len(g.hosts), len(g.open), len(events), size)
+			if len(g.hosts.all) > maxHosts || len(g.open) > maxOpen+1 || len(events) > 3*maxOpen || size > 8<<20 {
+				t.Errorf("%d hosts, %d open incidents, %d events and %d bytes", len(g.hosts.all), len(g.open), len(events), size)
 			}
 			t.Log(len(events), "events and", size, "bytes of state")
 			events = append(events, g.Flush()...)

@@ -73,3 +73,25 @@ func TestRiskFollowsTheBands(t *testing.T) {
 		}
 	}
 }
+
+func TestFullListStillTakesAnIncidentThatGrows(t *testing.T) {
+	// Each is a lone alert, which closes before the next opens.
+	lone := repeat(MaxListed+3*slack, func(i int) flow { return flow{at: time.Duration(i) * 2 * time.Second, from: 2 + i, to: 1, port: 80} })
+	late := repeat(3, func(int) flow { return flow{at: lone[len(lone)-1].at + 2*time.Second, from: 1, to: 2, port: 22} })
+	var list List
+	g := New(Options{Window: time.Second, List: &list})
+	for flows := range slices.Chunk(append(lone, late...), 500) {
+		list.Add(add(g, flows...))
+	}
+	list.Add(g.Flush())
+	ranked := list.Ranked()
+	if len(ranked) != MaxListed || g.Counts().Incidents != len(lone)+1 {
+		t.Fatalf("%d of %d incidents are listed", len(ranked), g.Counts().Incidents)
+	}
+	if first := ranked[0].Incident; first.Alerts != len(late) || first.LastExample().Explanation == "" {
+		t.Errorf("the first is %q, with the examples %v", ranked[0].Message, first.Examples)
+	}
+	if last := ranked[MaxListed-1].Incident; last.TopSources[0] != hostAddress(MaxListed) {
+		t.Errorf("the last is %q", ranked[MaxListed-1].Message)
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/swapcon/swapcon/conn"
@@ -35,7 +36,7 @@ type record struct {
 	Inside bool `cbor:",omitempty"`
 	Probe  bool `cbor:",omitempty"`
 
-	// Conversation is set for an alert that has one.
+	// Conversation is set for an alert that has one. The next record of the batch overwrites it.
 	Conversation *conn.Conversation `cbor:",omitempty"`
 
 	evidence evidence
@@ -93,6 +94,9 @@ func (h *heldRecord) description(int) string                 { return h.Descript
 
 func (r *record) hold() *heldRecord {
 	held := &heldRecord{Record: *r}
+	if r.Conversation != nil {
+		held.Record.Conversation = new(*r.Conversation)
+	}
 	if held.Record.evidence = nil; r.Alert {
 		held.ID, held.Example = r.evidence.id(r.row), r.evidence.example(r.row, event.OfSource)
 	}
@@ -125,8 +129,9 @@ type Batch struct {
 // A batch yields the records of a Batch.
 type batch struct {
 	Batch
-	sensor string
-	home   []netip.Prefix
+	*Options
+	// conversation is that of the latest record.
+	conversation conn.Conversation
 	// before counts the records that came before it, in whatever files or messages.
 	before int64
 	// service is the feature of that name, or -1.
@@ -136,17 +141,18 @@ type batch struct {
 	err         error
 }
 
-func newBatch(sensor string, home []netip.Prefix, s Batch) *batch {
+func newBatch(o *Options, s Batch) *batch {
 	service := slices.IndexFunc(s.Schema, func(f table.Field) bool { return f.Type == table.Category && strings.EqualFold(f.Name, "service") })
 	if s.FlowScores == nil {
 		s.FlowScores = s.Scores
 	}
-	return &batch{Batch: s, sensor: sensor, home: home, service: service}
+	return &batch{Batch: s, Options: o, service: service}
 }
 
-func (b *batch) record(i int) record {
+func (b *batch) read(r *record, i int) {
 	alert := b.Alerts[i]
-	r := record{Alert: alert, Model: b.Model, Hit: observation{Time: b.Time(i), Score: float32(b.Scores[i])}, evidence: b, row: i}
+	*r = record{Alert: alert, Model: b.Model, evidence: b, row: i}
+	r.Hit.Time, r.Hit.Score = b.Time(i), float32(b.Scores[i])
 	if alert {
 		// Harmless flows of the conversation must not lower a bad flow's severity.
 		r.Hit.Score, r.Kind, r.Verdict = float32(max(b.Scores[i], b.FlowScores[i])), b.kind(i), b.standing(i)
@@ -160,16 +166,15 @@ func (b *batch) record(i int) record {
 		}
 		if alert && r.Source.IsValid() && r.Hit.Target.IsValid() {
 			if len(c.Protocol)+len(c.Sensor) <= maxSentence {
-				r.Conversation = new(c.Conversation())
+				b.conversation, r.Conversation = c.Conversation(), &b.conversation
 			}
-			r.Inside = event.Inside(r.Source, c.SourceSide, b.home)
-			r.Probe = !r.Inside && unanswered(c) && event.Inside(r.Hit.Target, c.DestinationSide, b.home)
+			r.Inside = event.Inside(r.Source, c.SourceSide, b.Home)
+			r.Probe = !r.Inside && c.Unanswered() && event.Inside(r.Hit.Target, c.DestinationSide, b.Home)
 		}
 	}
 	if alert && b.service >= 0 && !r.Hit.Target.IsValid() {
 		r.Service = clip(b.level(b.service, i), maxWord)
 	}
-	return r
 }
 
 func (b *batch) kind(i int) familiar.Kind {
@@ -190,11 +195,6 @@ func (b *batch) description(i int) string {
 	description, err := b.Describe(i)
 	b.err = cmp.Or(b.err, err)
 	return clip(description, maxSentence)
-}
-
-// unanswered reports whether a connection was ignored or refused, as Zeek's states have it.
-func unanswered(c *conn.Record) bool {
-	return c.State == "S0" || c.State == "REJ" || c.State == "RSTOS0" || c.State == "SH"
 }
 
 // address drops any zone, which is free text and no part of an ECS address.
@@ -226,23 +226,23 @@ func (b *batch) level(j, i int) string {
 // id hashes the sensor with the row's time and ends. A row that lacks either is
 // identified by its number and its cells.
 func (b *batch) id(i int) string {
-	sum := sha256.New()
-	fmt.Fprintf(sum, "%q %d", b.sensor, b.Time(i))
+	key := strconv.AppendInt(append(strconv.AppendQuote(make([]byte, 0, 128), b.Sensor), ' '), b.Time(i), 10)
 	if b.Connections != nil {
 		c := &b.Connections[i]
-		fmt.Fprintf(sum, " %v %v %q", c.Source, c.Destination, c.Protocol)
+		key = strconv.AppendQuote(append(key, " "+c.Source.String()+" "+c.Destination.String()+" "...), c.Protocol)
 	}
 	if b.Connections == nil || b.Time(i) == table.NoTime {
-		fmt.Fprint(sum, " ", b.before+int64(i)+1)
+		key = fmt.Append(key, " ", b.before+int64(i)+1)
 		for j, field := range b.Schema {
 			if field.Type == table.Category {
-				fmt.Fprintf(sum, " %q", b.level(j, i))
+				key = fmt.Appendf(key, " %q", b.level(j, i))
 			} else {
-				fmt.Fprint(sum, " ", b.Columns[j][i])
+				key = fmt.Append(key, " ", b.Columns[j][i])
 			}
 		}
 	}
-	return hex.EncodeToString(sum.Sum(nil)[:10])
+	sum := sha256.Sum256(key)
+	return hex.EncodeToString(sum[:10])
 }
 
 func (b *batch) example(i int, scope event.Scope) event.Example {
@@ -266,14 +266,8 @@ func (b *batch) example(i int, scope event.Scope) event.Example {
 		e.Transport = text.Safe(transport(c))
 		e.SetSize(c.Duration, c.Sent.Bytes, c.Received.Bytes)
 	}
-	e.Features = make([]event.Feature, 0, len(b.Schema))
-	numbers := make([]float32, len(b.Schema))
-	for j, field := range b.Schema {
-		if numbers[j] = b.Columns[j][i]; field.Type == table.Number && !table.IsMissing(numbers[j]) {
-			e.Features = append(e.Features, event.Feature{Name: field.Name, Number: &numbers[j]})
-		} else if level := b.level(j, i); level != "" {
-			e.Features = append(e.Features, event.Feature{Name: field.Name, Category: clip(level, maxSentence)})
-		}
+	if !b.NoFeatures {
+		e.Features = b.features(i)
 	}
 	// The model's reasons mean little for traffic that it has not seen, and are costly to find.
 	if scope == event.OfKind {
@@ -285,6 +279,19 @@ func (b *batch) example(i int, scope event.Scope) event.Example {
 		e.Unexplained = len(b.unexplained)
 	}
 	return e
+}
+
+func (b *batch) features(i int) []event.Feature {
+	features := make([]event.Feature, 0, len(b.Schema))
+	numbers := make([]float32, len(b.Schema))
+	for j, field := range b.Schema {
+		if numbers[j] = b.Columns[j][i]; field.Type == table.Number && !table.IsMissing(numbers[j]) {
+			features = append(features, event.Feature{Name: field.Name, Number: &numbers[j]})
+		} else if level := b.level(j, i); level != "" {
+			features = append(features, event.Feature{Name: field.Name, Category: clip(level, maxSentence)})
+		}
+	}
+	return features
 }
 
 // explain completes the batch's examples, wherever they have been copied to.

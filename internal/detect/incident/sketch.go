@@ -42,7 +42,7 @@ func (s *addressSet) count() int {
 	if k < exactAddresses {
 		return k
 	}
-	return max(k, int(min(float64(k-1)*(1<<32)/(float64(s.Least[k-1])+1), math.MaxInt32)))
+	return max(k, int(min(uint64(k-1)<<32/(uint64(s.Least[k-1])+1), math.MaxInt32)))
 }
 
 // A portSet counts distinct port numbers: in a sorted list while they are few, and
@@ -126,7 +126,7 @@ func (t *top[T]) most() (n int) {
 
 // values returns the commonest first, by the counts that are certain.
 func (t *top[T]) values() (values []T) {
-	sorted := slices.Clone(*t)
+	sorted := append(make([]counter[T], 0, topCounters), *t...)
 	slices.SortStableFunc(sorted, func(a, b counter[T]) int { return cmp.Compare(b.Count-b.Inherited, a.Count-a.Inherited) })
 	for _, c := range sorted[:min(len(sorted), topShown)] {
 		values = append(values, c.Value)

@@ -43,13 +43,13 @@ type savedHost struct {
 
 // MarshalBinary saves the clock, the open incidents and the minor sources.
 func (g *Grouper) MarshalBinary() ([]byte, error) {
-	s := state{stateVersion, g.clock, g.held, g.due, g.serial, g.records, g.open, make([]savedHost, 0, len(g.hosts)), make([]addedToHost, len(g.hosts))}
-	for address, h := range g.hosts {
-		s.Hosts = append(s.Hosts, savedHost{Address: address, History: h.History, Flows: h.Flows, Seen: h.Seen})
+	s := state{stateVersion, g.clock, g.held, g.due, g.serial, g.records, g.open, make([]savedHost, 0, len(g.hosts.all)), make([]addedToHost, len(g.hosts.all))}
+	for _, h := range g.hosts.all {
+		s.Hosts = append(s.Hosts, savedHost{Address: h.address, History: h.History, Flows: h.Flows, Seen: h.Seen})
 	}
 	slices.SortFunc(s.Hosts, func(a, b savedHost) int { return a.Address.Compare(b.Address) })
 	for k, saved := range s.Hosts {
-		h := g.hosts[saved.Address]
+		h := g.hosts.find(saved.Address)
 		if s.Added[k].Lapsed = h.Lapsed; len(h.Run.Latest)+h.Run.Earlier > 0 {
 			s.Added[k].Run = &h.Run
 		}
@@ -74,13 +74,13 @@ func (g *Grouper) UnmarshalBinary(data []byte) error {
 	if s.Version < 1 || len(s.Open) > maxOpen+maxKinds+2 || len(s.Hosts) > maxHosts || len(s.Added) != len(s.Hosts) {
 		return damaged
 	}
-	hosts, joinable := map[netip.Addr]*host{}, map[groupKey]*incident{}
+	hosts, joinable := newHostTable(), map[groupKey]*incident{}
 	for k, h := range s.Hosts {
 		run := cmp.Or(s.Added[k].Run, new(run))
-		if !h.Address.IsValid() || len(h.History) >= major || len(run.Latest) >= major {
+		if !h.Address.IsValid() || hosts.find(h.Address) != nil || len(h.History) >= major || len(run.Latest) >= major {
 			return damaged
 		}
-		hosts[h.Address] = &host{History: h.History, Lapsed: s.Added[k].Lapsed, Run: *run, Flows: h.Flows, Seen: h.Seen}
+		*hosts.add(h.Address) = host{address: h.Address, History: h.History, Lapsed: s.Added[k].Lapsed, Run: *run, Flows: h.Flows, Seen: h.Seen}
 	}
 	kinds := 0
 	for _, in := range s.Open {
@@ -95,7 +95,7 @@ func (g *Grouper) UnmarshalBinary(data []byte) error {
 			in.WorstScore = in.ScoreMax
 		}
 		if in.Owner.IsValid() {
-			h := hosts[in.Owner]
+			h := hosts.find(in.Owner)
 			if h == nil || h.own != nil {
 				return damaged
 			}

@@ -2,8 +2,8 @@
 package incidentlist
 
 import (
-	"fmt"
 	"io"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -92,7 +92,7 @@ func writeCSV(w *records.Writer, message string, e *event.Incident) {
 	w.Number(float32(e.Risk))
 	words(message, event.Timestamp(e.Start), event.Timestamp(e.End), string(e.Scope), only(e.TopSources), target)
 	counts(e.Alerts, e.Flows, e.Sources, e.Targets, e.Ports)
-	words(spaced(e.TopSources), spaced(e.TopTargets), spaced(e.TopPorts))
+	words(spaced(e.TopSources), spaced(e.TopTargets), strings.Join(e.TopPorts, " "))
 	w.Number(e.MaxScore)
 	latest := e.LastExample()
 	words(latest.Explanation, latest.File)
@@ -103,14 +103,17 @@ func writeCSV(w *records.Writer, message string, e *event.Incident) {
 }
 
 // only returns the one value of a list, or "".
-func only[T any](values []T) string {
+func only(values []netip.Addr) string {
 	if len(values) != 1 {
 		return ""
 	}
 	return spaced(values)
 }
 
-func spaced[T any](values []T) string {
-	list := fmt.Sprint(values)
-	return list[1 : len(list)-1]
+func spaced(addresses []netip.Addr) string {
+	var list []byte
+	for _, a := range addresses {
+		list = a.AppendTo(append(list, ' '))
+	}
+	return strings.TrimPrefix(string(list), " ")
 }
