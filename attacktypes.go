@@ -28,24 +28,32 @@ func (d *Detector) AttackTypes(rows *table.Table, scores []float64) (table.Coded
 	} else if len(scores) != rows.Len() {
 		return table.Coded{}, fmt.Errorf("%w: there are %s for %s", ErrOption, text.Count(len(scores), "score"), text.Count(rows.Len(), "row"))
 	}
-	return d.classify(rows, func(i int) bool { return d.Alert(scores[i]) }, 0)
+	return d.classify(rows, nil, func(i int) bool { return d.Alert(scores[i]) }, 0)
 }
 
 // AlertTypes is [Detector.AttackTypes] for a scored batch, on the given number of cores, zero meaning all.
 func (d *Detector) AlertTypes(s Scored, threads int) (table.Coded, error) {
-	return d.classify(&s.Table, func(i int) bool { return d.alerts(s, i) }, threads)
+	return d.classify(&s.Table, s.repeats, func(i int) bool { return d.alerts(s, i) }, threads)
 }
 
-func (d *Detector) classify(rows *table.Table, alert func(row int) bool, threads int) (table.Coded, error) {
+func (d *Detector) classify(rows *table.Table, places repeats, alert func(row int) bool, threads int) (table.Coded, error) {
 	const chunk = 1024
 	if d.types == nil {
 		return table.Coded{}, nil
 	}
 	levels := append(slices.Clone(d.types.Levels()), "")
 	types, alerts := table.Coded{Levels: levels, Codes: slices.Repeat([]int32{int32(len(levels) - 1)}, rows.Len())}, []int{}
+	// An alert that repeats an earlier one takes its type.
+	firstAlert, copies := make([]int32, len(places)), [][2]int32{}
 	for i := range rows.Len() {
-		if alert(i) {
+		switch {
+		case !alert(i):
+		case len(places) != rows.Len():
 			alerts = append(alerts, i)
+		case firstAlert[places[i]] == 0:
+			alerts, firstAlert[places[i]] = append(alerts, i), int32(i)+1
+		default:
+			copies = append(copies, [2]int32{int32(i), firstAlert[places[i]] - 1})
 		}
 	}
 	if len(alerts) == 0 {
@@ -56,6 +64,9 @@ func (d *Detector) classify(rows *table.Table, alert func(row int) bool, threads
 		return table.Coded{}, err
 	}
 	parallel.Chunks(threads, len(alerts), chunk, func(_, lo, hi int) { d.types.Classify(recoded, alerts[lo:hi], types.Codes) })
+	for _, pair := range copies {
+		types.Codes[pair[0]] = types.Codes[pair[1]]
+	}
 	return types, nil
 }
 

@@ -83,13 +83,13 @@ func Read(r io.Reader) (*Detector, error) {
 func decode(data []byte) (*Detector, error) {
 	var body fileBody
 	if err := wire.Unmarshal(data, &body); err != nil {
-		return nil, damaged(err)
+		return nil, modelFile.damaged(err)
 	}
 	if err := body.Features.Validate(); err != nil {
-		return nil, damaged(err)
+		return nil, modelFile.damaged(err)
 	}
 	if !body.Calibration.Valid() || !(body.Threshold >= 0 && body.Threshold <= 1) {
-		return nil, damaged(errors.New("its calibration or threshold is out of range"))
+		return nil, modelFile.damaged(errors.New("its calibration or threshold is out of range"))
 	}
 	load := loaders[body.Kind]
 	if load == nil {
@@ -105,7 +105,7 @@ func decode(data []byte) (*Detector, error) {
 	loading.Go(func() { d.model, modelErr = load(body.Model, body.Features) })
 	err := d.openTraffic(&body)
 	if loading.Wait(); modelErr != nil || err != nil {
-		return nil, damaged(cmp.Or(modelErr, err))
+		return nil, modelFile.damaged(cmp.Or(modelErr, err))
 	}
 	return d, nil
 }
@@ -138,5 +138,3 @@ func (d *Detector) openTraffic(body *fileBody) (err error) {
 	d.memory, err = body.Memory.open(body.Features)
 	return err
 }
-
-func damaged(cause error) error { return modelFile.damaged(cause) }

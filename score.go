@@ -34,20 +34,15 @@ func (d *Detector) Alert(score float64) bool { return score > d.threshold }
 
 // score scores rows of the Detector's own schema, each distinct one once.
 func (d *Detector) score(rows *table.Table, scores []float64) {
-	first, group := rows.Distinct()
-	// Copying the distinct rows out pays only if it spares enough of them.
-	if len(first) > len(group)*9/10 {
-		d.model.Score(rows, scores)
-		d.calibration.Apply(scores)
-		return
-	}
-	cells := table.Table{Schema: rows.Schema, Columns: rows.Columns}
-	distinct := make([]float64, len(first))
-	d.model.Score(cells.Take(first), distinct)
-	d.calibration.Apply(distinct)
-	for i, g := range group {
-		scores[i] = distinct[g]
-	}
+	distinct, repeats := withoutRepeats(rows)
+	copy(scores, expand(d.scoreEach(distinct), repeats))
+}
+
+func (d *Detector) scoreEach(rows *table.Table) []float64 {
+	scores := make([]float64, rows.Len())
+	d.model.Score(rows, scores)
+	d.calibration.Apply(scores)
+	return scores
 }
 
 // Scored is a batch of records with the score of each.
@@ -62,6 +57,7 @@ type Scored struct {
 	Verdicts []Standing
 
 	missing, unseen []int
+	repeats         repeats
 	// domains has that of each record, if a verdict needs them.
 	domains []string
 }
@@ -107,14 +103,20 @@ func (d *Detector) stream(ctx context.Context, paths []string, in source.Options
 	defer reader.Close()
 	batches := parallel.Ordered(ctx, in.Threads, reader.Read, d.ScoreBatch)
 	defer batches.Stop()
-
-	tally := Tally{Missing: make([]int, len(d.schema)), Unseen: make([]int, len(d.schema))}
 	history, path := new(History), 0
-	err = parallel.Drain(batches.Next, func(scored Scored) error {
+	// Pooling takes the batches in order, on a core of its own if there is one to spare.
+	pooled := parallel.Ordered(ctx, 1, batches.Next, func(scored Scored) (Scored, error) {
 		if scored.Path != path {
 			history, path = new(History), scored.Path
 		}
-		if d.Pool(history, &scored); scored.Len() == 0 && !wantsNames {
+		d.Pool(history, &scored)
+		return scored, nil
+	})
+	defer pooled.Stop()
+
+	tally := Tally{Missing: make([]int, len(d.schema)), Unseen: make([]int, len(d.schema))}
+	err = parallel.Drain(pooled.Next, func(scored Scored) error {
+		if scored.Len() == 0 && !wantsNames {
 			return nil
 		}
 		tally.Verdicts.Add(d, scored)
@@ -148,7 +150,7 @@ func (d *Detector) ScoreBatch(batch *source.Batch) (Scored, error) {
 	if err != nil {
 		return Scored{}, err
 	}
-	s := Scored{Batch: batch, Scores: make([]float64, rows.Len()), missing: make([]int, len(d.schema)), unseen: unseen}
+	s := Scored{Batch: batch, missing: make([]int, len(d.schema)), unseen: unseen}
 	for j, column := range rows.Columns {
 		for _, cell := range column {
 			if table.IsMissing(cell) {
@@ -156,8 +158,15 @@ func (d *Detector) ScoreBatch(batch *source.Batch) (Scored, error) {
 			}
 		}
 	}
-	d.score(rows, s.Scores)
-	s.FlowScores, s.NewKinds = s.Scores, d.newKinds(rows, &batch.Table)
+	// The batch's own cells tell unseen categories apart, which recoded ones do not.
+	distinct := &batch.Table
+	if distinct, s.repeats = withoutRepeats(distinct); s.repeats != nil {
+		if rows, _, err = d.recoder.Recode(distinct); err != nil {
+			return Scored{}, err
+		}
+	}
+	s.Scores, s.NewKinds = expand(d.scoreEach(rows), s.repeats), expand(d.newKinds(rows, distinct), s.repeats)
+	s.FlowScores = s.Scores
 	d.applyVerdicts(&s)
 	return s, nil
 }

@@ -6,13 +6,14 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/swapcon/swapcon/internal/base/kernel"
 	"github.com/swapcon/swapcon/table"
 )
 
 // Few bins keep a histogram of few records steady.
 const (
 	quantiles = 10
-	maxEdges  = 31 // the search in binner.assign takes five steps
+	maxEdges  = 31
 	maxBins   = 64
 	// A category has a bin to itself from this share on, and this many at most.
 	commonShare, maxCommon = 0.002, 24
@@ -22,9 +23,10 @@ const (
 // and one above. A category has one for each common level, one for the rare
 // levels and one for the unseen. The last bin of both holds the missing cells.
 type binner struct {
-	bins   int
-	edges  [maxEdges + 1]int32 // as by ordered, padded with the highest
-	byCode []uint8             // of a category, from table.Unseen on
+	bins int
+	// starts has the least number of each bin but the first.
+	starts []float32
+	byCode []uint8 // of a category, from table.Unseen on
 }
 
 func newBinner(field table.Field, h histogram) (b binner) {
@@ -39,40 +41,22 @@ func newBinner(field table.Field, h histogram) (b binner) {
 	}
 	edges := h.edges()
 	b.bins = len(edges) + 2
-	for i := range b.edges {
-		b.edges[i] = math.MaxInt32
-		if i < len(edges) {
-			b.edges[i] = ordered(edges[i])
-		}
+	for _, edge := range edges {
+		b.starts = append(b.starts, math.Nextafter32(edge, float32(math.Inf(1))))
 	}
 	return b
 }
 
-// ordered maps numbers to integers of the same order, and both zeros to 0.
-func ordered(x float32) int32 {
-	bits := int32(math.Float32bits(x))
-	sign := bits >> 31
-	return (bits&math.MaxInt32 ^ sign) - sign
-}
-
 // assign writes the bin of each cell.
 func (b *binner) assign(cells []float32, bins []uint8) {
-	missing := uint8(b.bins - 1)
+	if b.byCode == nil {
+		kernel.Rank(bins, cells, b.starts)
+	}
 	for i, cell := range cells {
-		switch {
-		case table.IsMissing(cell):
-			bins[i] = missing
-		case b.byCode != nil:
+		if table.IsMissing(cell) {
+			bins[i] = uint8(b.bins - 1)
+		} else if b.byCode != nil {
 			bins[i] = b.byCode[int(cell)-table.Unseen]
-		default:
-			// A binary search by sign bits: branches on traffic are not predictable.
-			key := int64(ordered(cell))
-			bin := (int64(b.edges[15]) - key) >> 63 & 16
-			bin += (int64(b.edges[(bin+7)&maxEdges]) - key) >> 63 & 8
-			bin += (int64(b.edges[(bin+3)&maxEdges]) - key) >> 63 & 4
-			bin += (int64(b.edges[(bin+1)&maxEdges]) - key) >> 63 & 2
-			bin += (int64(b.edges[bin&maxEdges]) - key) >> 63 & 1
-			bins[i] = uint8(bin)
 		}
 	}
 }

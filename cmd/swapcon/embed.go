@@ -2,10 +2,7 @@ package main
 
 import (
 	"context"
-	"errors"
 	"io"
-	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -39,9 +36,7 @@ MODEL is an encoder, a swapcon model or an ensemble, whose networks stand side b
 	f.Var(oneOf(&format, records.CSV, records.CSV, tablefile.Parquet), "format", "csv, or parquet, which an output named *.parquet implies")
 	readFlags(f, &in)
 	cmd.RunE = action(func(ctx context.Context, s *session, args []string) error {
-		if !f.Changed("format") && strings.EqualFold(filepath.Ext(output), ".parquet") {
-			format = tablefile.Parquet
-		}
+		implyParquet(cmd, output, &format)
 		embedder, err := swapcon.LoadEmbedder(args[0])
 		if err != nil {
 			return err
@@ -51,7 +46,7 @@ MODEL is an encoder, a swapcon model or an ensemble, whose networks stand side b
 			if !isTerminal(w) {
 				in.Progress = s.bars.reading("embedding")
 			} else if format == tablefile.Parquet {
-				return errors.New("a terminal cannot show Parquet\nhint: name a file with -o")
+				return errParquetOnTerminal
 			}
 			read, err = embedfile.Write(ctx, w, format, embedder, args[1:], in)
 			return err

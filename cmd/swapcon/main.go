@@ -22,7 +22,7 @@ import (
 )
 
 func main() {
-	delayFirstCollection()
+	prepareHeap()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second Ctrl-C ends the process at once. SIGTERM does not, as timeout(1) sends two.
 	context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt) })

@@ -59,10 +59,7 @@ file, a pipe or --format every column.`,
 		if !incidents && (f.Changed("window") || f.Changed("sensor")) {
 			return errors.New("--window and --sensor need --incidents")
 		}
-		if !f.Changed("format") && strings.EqualFold(filepath.Ext(output), ".parquet") {
-			o.Format = tablefile.Parquet
-		}
-		if incidents && o.Format == tablefile.Parquet {
+		if implyParquet(cmd, output, &o.Format); incidents && o.Format == tablefile.Parquet {
 			return errors.New("--incidents writes csv or jsonl, and not parquet")
 		}
 		return needFlag(f, "incidents", "home")
@@ -77,7 +74,7 @@ file, a pipe or --format every column.`,
 			case !isTerminal(w):
 				in.Progress = s.bars.reading("scoring")
 			case o.Format == tablefile.Parquet:
-				return errors.New("a terminal cannot show Parquet\nhint: name a file with -o")
+				return errParquetOnTerminal
 			case incidents && !f.Changed("format"):
 				o.Format = incidentlist.Brief
 			}
@@ -99,6 +96,15 @@ file, a pipe or --format every column.`,
 		return nil
 	})
 	return cmd
+}
+
+var errParquetOnTerminal = errors.New("a terminal cannot show Parquet\nhint: name a file with -o")
+
+// implyParquet chooses that format for an output named *.parquet, unless --format is given.
+func implyParquet(cmd *cobra.Command, output string, format *records.Format) {
+	if !cmd.Flags().Changed("format") && strings.EqualFold(filepath.Ext(output), ".parquet") {
+		*format = tablefile.Parquet
+	}
 }
 
 // writeTo gives write the output file or, without one, standard output.

@@ -3,15 +3,18 @@
 //
 // Near them, boosted trees order rows best. Far from them boosting is no better than a coin,
 // and the weight goes to members that hold up longer: randomised trees, which cannot lean
-// on one feature that later moves, and a contrastively pretrained network.
+// on one feature that later moves, and contrastively pretrained networks.
 package ensemble
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 
+	"github.com/swapcon/swapcon/internal/base/parallel"
 	"github.com/swapcon/swapcon/internal/base/wire"
+	"github.com/swapcon/swapcon/internal/learn/calibrate"
 	"github.com/swapcon/swapcon/internal/learn/member"
 	"github.com/swapcon/swapcon/model"
 	"github.com/swapcon/swapcon/model/boost"
@@ -52,11 +55,11 @@ func (e ensemble) Score(rows *table.Table, scores []float64) {
 		}
 		m.model.Score(rows, own)
 		for i, p := range own {
-			scores[i] += (m.Weight + m.Shift*far[i]) * member.LogOdds(p, m.Margin)
+			scores[i] += (m.Weight + m.Shift*far[i]) * calibrate.LogOdds(p, m.Margin)
 		}
 	}
 	for i, logOdds := range scores {
-		scores[i] = 1 / (1 + math.Exp(-logOdds))
+		scores[i] = calibrate.Sigmoid(logOdds)
 	}
 }
 
@@ -85,17 +88,24 @@ func Load(data []byte, schema table.Schema) (model.Model, error) {
 	if len(members) == 0 || len(members) > mostMembers {
 		return nil, errors.New("the number of members is out of range")
 	}
-	for i := range members {
-		m := &members[i]
-		load := loaders[m.Kind]
-		if load == nil || !(m.Weight >= 0 && m.Weight <= 1 && math.Abs(m.Shift) <= 1 && m.Margin >= 1e-15 && m.Margin <= 1) {
-			return nil, fmt.Errorf("member %d is of no known kind or weight", i+1)
+	errs := make([]error, len(members))
+	parallel.For(0, len(members), func(_, i int) {
+		if err := members[i].load(schema); err != nil {
+			errs[i] = fmt.Errorf("member %d: %w", i+1, err)
 		}
-		var err error
-		if m.model, err = load(m.State, schema); err != nil {
-			return nil, fmt.Errorf("member %d: %w", i+1, err)
-		}
-		m.State = nil
+	})
+	if err := cmp.Or(errs...); err != nil {
+		return nil, err
 	}
 	return ensemble(members), nil
+}
+
+func (m *term) load(schema table.Schema) (err error) {
+	load := loaders[m.Kind]
+	if load == nil || !(m.Weight >= 0 && m.Weight <= 1 && math.Abs(m.Shift) <= 1 && m.Margin >= 1e-15 && m.Margin <= 1) {
+		return errors.New("it is of no known kind or weight")
+	}
+	m.model, err = load(m.State, schema)
+	m.State = nil
+	return err
 }

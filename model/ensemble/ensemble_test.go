@@ -11,6 +11,7 @@ import (
 
 	"github.com/swapcon/swapcon/internal/base/random"
 	"github.com/swapcon/swapcon/internal/base/testenv"
+	"github.com/swapcon/swapcon/internal/learn/calibrate"
 	"github.com/swapcon/swapcon/internal/learn/member"
 	"github.com/swapcon/swapcon/metrics"
 	"github.com/swapcon/swapcon/model"
@@ -88,7 +89,7 @@ func TestWeightsMoveWithDistanceFromTraining(t *testing.T) {
 	gap := func(rows *table.Table, side ensemble) (sum float64) {
 		want := model.ScoreAll(side, rows, 0)
 		for i, score := range model.ScoreAll(whole, rows, 0) {
-			sum += math.Abs(member.LogOdds(score, 0) - member.LogOdds(want[i], 0))
+			sum += math.Abs(calibrate.LogOdds(score, 0) - calibrate.LogOdds(want[i], 0))
 		}
 		return sum
 	}

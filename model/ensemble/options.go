@@ -19,7 +19,7 @@ const (
 	Networks Part = "networks"
 	Distance Part = "distance"
 
-	// Pretraining is that of the network, whose body is random without it.
+	// Pretraining is that of the networks, whose bodies are random without it.
 	Pretraining Part = "pretraining"
 	// Corruption is all swapping out of cells in labelled rows.
 	Corruption Part = "corruption"

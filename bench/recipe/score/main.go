@@ -24,6 +24,7 @@ import (
 	"time"
 
 	"github.com/swapcon/swapcon"
+	"github.com/swapcon/swapcon/internal/learn/calibrate"
 	"github.com/swapcon/swapcon/internal/learn/holdout"
 	"github.com/swapcon/swapcon/internal/learn/member"
 	"github.com/swapcon/swapcon/model"
@@ -50,7 +51,7 @@ func main() {
 	for seed := range seeds {
 		// A member sees the rows that it would see in swapcon.Train.
 		rows := train
-		if plan := holdout.New(train, swapcon.DefaultMaxFPR, seed); !plan.Cross {
+		if plan := holdout.New(train, swapcon.DefaultMaxFPR, seed); !plan.LearnsAll() {
 			kept, _ := plan.Split(0)
 			rows = train.Take(kept)
 		}
@@ -71,7 +72,7 @@ func try(ctx context.Context, spec member.Spec, t *member.Training, tests []*tab
 	fitted := cpuTime()
 	for _, rows := range tests {
 		for _, score := range model.ScoreAll(m, rows, 1) {
-			logOdds = append(logOdds, float32(member.LogOdds(score, member.Margin(m))))
+			logOdds = append(logOdds, float32(calibrate.LogOdds(score, member.Margin(m))))
 		}
 	}
 	return slices.Insert(logOdds, 0, fitted-start, cpuTime()-fitted)

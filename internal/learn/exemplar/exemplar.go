@@ -175,45 +175,40 @@ func (s state) open(schema table.Schema) *Set {
 	}
 	exemplars := s.rows(schema)
 	k := exemplars.Len()
-	points, norms := kernel.NewMatrix(k, width+1), make([]float32, k)
-	set.place(points, norms, exemplars, 0)
 	set.weights = kernel.NewMatrix(width+1, k)
-	for i, norm := range norms {
-		for p, x := range points.Row(i)[:width] {
-			set.weights.Row(p)[i] = -2 * x
-		}
-		set.weights.Row(width)[i] = norm
+	norms := make([]float32, k)
+	set.place(set.weights, norms, exemplars, 0)
+	for i := range set.weights.Data {
+		set.weights.Data[i] *= -2
 	}
+	copy(set.weights.Row(width), norms)
 	set.scratch.New = func() any {
-		return &[2]kernel.Matrix{kernel.NewMatrix(blockRows, width+1), kernel.NewMatrix(blockRows, k)}
+		return &[2]kernel.Matrix{kernel.NewMatrix(width+1, blockRows), kernel.NewMatrix(blockRows, k)}
 	}
 	return set
 }
 
-// place writes the coordinates of the rows from lo on, each followed by a one,
-// and their squared lengths.
+// place writes the coordinates of the rows from lo on, a column for each row with a one
+// at its end, and their squared lengths.
 func (s *Set) place(points kernel.Matrix, norms []float32, rows *table.Table, lo int) {
-	for i := range norms {
-		point := points.Row(i)
-		clear(point)
-		point[len(point)-1], norms[i] = 1, 0
-	}
-	var numbers [Most]float32
+	clear(norms)
+	clear(points.Data)
 	for j, column := range rows.Columns {
 		cells, places := column[lo:lo+len(norms)], s.places[j]
 		if places == nil {
-			s.coordinates(numbers[:], j, cells)
-			for i, x := range numbers[:len(cells)] {
-				norms[i] += x * x
-				points.Data[i*points.Stride+s.axes[j]] = x
-			}
+			s.coordinates(points.Row(s.axes[j]), j, cells)
+			kernel.AddSquares(norms, points.Row(s.axes[j]), 0)
 			continue
 		}
 		for i, cell := range cells {
 			if norms[i]++; uint(slot(cell)) < uint(len(places)) && places[slot(cell)] >= 0 {
-				points.Data[i*points.Stride+int(places[slot(cell)])] = 1
+				points.Row(int(places[slot(cell)]))[i] = 1
 			}
 		}
+	}
+	ones := points.Row(points.Rows - 1)
+	for i := range ones {
+		ones[i] = 1
 	}
 }
 
@@ -224,9 +219,10 @@ func (s *Set) Squared(rows *table.Table, squared []float64) {
 	var norms [blockRows]float32
 	for lo := 0; lo < rows.Len(); lo += blockRows {
 		n := min(blockRows, rows.Len()-lo)
-		points, products := scratch[0].Slice(0, n), scratch[1].Slice(0, n)
+		points, products := scratch[0], scratch[1].Slice(0, n)
+		points.Cols = n
 		s.place(points, norms[:n], rows, lo)
-		kernel.Mul(products, points, s.weights, kernel.Overwrite)
+		kernel.Mul(products, points, s.weights, kernel.TransposeA)
 		for i, norm := range norms[:n] {
 			squared[lo+i] = max(float64(norm+kernel.Least(products.Row(i))), 0)
 		}

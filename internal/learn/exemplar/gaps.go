@@ -25,9 +25,12 @@ func NewGaps(rows *table.Table) *Gaps { return standardised(rows).newGaps(rows) 
 func (s state) newGaps(rows *table.Table) *Gaps {
 	g := &Gaps{Squared: slices.Repeat([]float32{math.MaxFloat32}, rows.Len()), schema: rows.Schema, scratch: make([]float32, rows.Len())}
 	for j, column := range rows.Columns {
-		if rows.Schema[j].Type == table.Number {
-			column = slices.Clone(column)
+		if column = slices.Clone(column); rows.Schema[j].Type == table.Number {
 			s.coordinates(column, j, column)
+		} else {
+			for i, cell := range column {
+				column[i] = float32(slot(cell))
+			}
 		}
 		g.points = append(g.points, column)
 	}
@@ -40,13 +43,8 @@ func (g *Gaps) Add(row int) {
 	for j, column := range g.points {
 		if g.schema[j].Type == table.Number {
 			kernel.AddSquares(g.scratch, column, column[row])
-			continue
-		}
-		centre, squared := slot(column[row]), g.scratch[:len(column)]
-		for i, x := range column {
-			if slot(x) != centre {
-				squared[i] += 2
-			}
+		} else {
+			kernel.AddUnequal(g.scratch, column, column[row], 2)
 		}
 	}
 	for i, d := range g.scratch {

@@ -22,6 +22,8 @@ const (
 	fewestFalsePositives, fewestAttacks = 10, 30
 
 	minFolds, maxFolds = 5, 20 // a share from a fifth to a twentieth
+	// A share of one in sparedFolds, or less, is not worth a second fit.
+	sparedFolds = 10
 	// With more than largeRows rows, cross-validation uses largeFolds.
 	largeRows, largeFolds = 50_000, 3
 )
@@ -31,7 +33,8 @@ type Plan struct {
 	// Folds is the number of folds.
 	Folds int
 	// Cross is set when rows are too few to spare any. Each fold is then held
-	// back in turn, and the final model trains on all. Otherwise only fold 0 is.
+	// back in turn, and the final model trains on all. Otherwise only fold 0 is;
+	// but see LearnsAll.
 	Cross bool
 	// Sources is the number of attacking sources, or 0 without addresses. From
 	// MinSources on, all attacks of a source are in one fold.
@@ -93,6 +96,11 @@ func planAttacks(rows *table.Table, benign int, maxFPR float64, seed uint64) Pla
 	}
 	return p
 }
+
+// LearnsAll reports whether a model.FoldTrainer, whose folds cost little, learns from every row
+// in the end. It does unless the held-back share is small: a kind of benign traffic that lies
+// within one block would otherwise be unknown to it.
+func (p Plan) LearnsAll() bool { return p.Cross || p.Folds < sparedFolds }
 
 // Split returns the rows outside a fold, unlabelled ones included, and those in it.
 func (p Plan) Split(fold int) (train, held []int) { return split(p.fold, fold) }

@@ -5,7 +5,6 @@ package member
 import (
 	"context"
 	"hash/crc32"
-	"math"
 	"slices"
 	"sync"
 
@@ -28,9 +27,6 @@ func Margin(m model.Model) float64 {
 	}
 	return 1e-7
 }
-
-// LogOdds returns those of a member's score.
-func LogOdds(score, margin float64) float64 { return math.Log((score + margin) / (1 - score + margin)) }
 
 // These cap the work, whatever the size of the input.
 const (
