@@ -186,3 +186,17 @@ func checkVotingModel(t *testing.T, trainer model.Trainer, alike int) {
 		t.Errorf("found %d attacks with %d false positives", r.TP, r.FP)
 	}
 }
+
+// Each kind of benign traffic here comes once, in one block of time, so some kinds are always held back.
+func TestDefaultModelLearnsTheHeldBackRowsToo(t *testing.T) {
+	const kinds, each = 60, 100
+	rows := table.New(table.Schema{{Name: "size"}}, 2*kinds*each)
+	for i := range rows.Len() {
+		kind := i / each
+		rows.Columns[0][i], rows.Labels = float32(kind), append(rows.Labels, table.Label(kind%2))
+	}
+	d, result := trainAndTest(t, nil, rows, rows, 0)
+	if !strings.Contains(d.Training().Validation, "held back") || result.ROCAUC < 0.999 {
+		t.Errorf("AUC %.3f on the training rows, after %s", result.ROCAUC, d.Training().Validation)
+	}
+}

@@ -16,7 +16,7 @@ from sklearn.model_selection import StratifiedKFold
 from bench.peers.classifiers import PEERS
 from bench.peers.tasks import TASKS, Task, locate, read_netflow, read_plain
 
-SEEDS = 3
+SEEDS = 6
 # The tutorial keeps 92 spam messages beside 2,788 others, and trains on four fifths.
 TUTORIAL_SPAM, TUTORIAL_SHARE = 74, 92 / 2788
 

@@ -22,8 +22,28 @@ MEMBER_PRICE, LEAST_GAIN = 0.015, 0.003
 # The most CPU time that a recipe may take to train and score, as a multiple of one member's on the same tasks.
 BUDGET, BUDGET_UNIT = 6.5, "forest"
 # The search starts from one member of each family: boosting near the training rows, and the others far from them.
-START = {"boost-half": (6, 2), "extra": (3, 5), "views-2": (3, 5), "distance": (3, 3)}
+START = {
+    "boost-half": (6, 2),
+    "balanced-extra": (3, 6),
+    "corrupted-forest": (3, 5),
+    "views-2": (3, 3),
+    "distance": (3, 3),
+}
 START_GATE = "gate-large"
+# The best figure of any released default, and its seed noise: half the range of three seeds, or at least 0.05.
+RELEASED = {
+    "Kyoto 2006, IID": (99.76, 0.05),
+    "Kyoto 2006 to late 2006": (97.57, 0.5),
+    "Kyoto 2006 to 2015": (80.77, 0.6),
+    "Kyoto 2015, IID": (99.16, 0.05),
+    "Kyoto 2015 to 2006": (92.37, 0.8),
+    "NSL-KDD": (96.56, 0.1),
+    "CIC": (99.22, 0.2),
+    "Zeek, IoT-23": (90.98, 1.1),
+    "Spambase": (98.89, 0.05),
+    "Spambase, 92 positives": (75.51, 0.8),
+    "mammography": (94.54, 0.4),
+}
 SAMPLE_ROWS, SCORE_BINS = 10_000, 4096
 
 
@@ -96,11 +116,16 @@ class Search:
         return Recipe(gate, {name: (WEIGHTS[near], WEIGHTS[far]) for name, (near, far) in pairs if near or far})
 
     def _loss_on(self, gate: str, places: Places, test: Test) -> float:
-        """Returns r⁴ + ln r for r, our error over the best peer's: a shortfall costs much, and a lead still pays."""
+        """Returns r⁴ + ln r for r, our error over the best peer's: a shortfall costs much, and a lead still pays.
+
+        A fall from the released figure adds its square, in units of twice the seed noise.
+        """
         recipe, peer = self.recipe(gate, places), max(self.peers[test.name].values())
         figures = np.mean([sample.figures(recipe.scores(sample.log_odds)) for sample in self.samples[test]], 0)
         ratios = (100 + SLACK - figures) / (100 + SLACK - peer)
-        return float(np.mean(ratios**4 + np.log(ratios)))
+        released, noise = RELEASED.get(test.name, (0, 1))
+        fall = max(released - figures.mean(), 0) / (2 * noise)
+        return float(np.mean(ratios**4 + np.log(ratios)) + fall**2)
 
     def choose(self, tests: list[Test]) -> Recipe:
         """Takes the best small change, for as long as that lowers the mean loss on the tests."""

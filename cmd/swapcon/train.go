@@ -21,7 +21,7 @@ func trainCommand() *cobra.Command {
 		Short: "Learn a detector from labelled records",
 		Long: `Learn a detector from labelled records, and write it to a model file.
 
-Some conversations and blocks of time are held back from the model. They set the
+Some conversations and blocks of time are held back from a first fit. They set the
 threshold, with a margin, so that at most --max-fpr of benign records raise an alert.
 They also give the figures at the end, and the range that this rate may lie in.
 

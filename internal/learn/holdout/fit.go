@@ -40,6 +40,12 @@ func (p Plan) Fit(ctx context.Context, trainer model.Trainer, rows *table.Table,
 
 func (p Plan) holdBack(ctx context.Context, trainer model.Trainer, rows *table.Table, run model.Run) (f Fitting, err error) {
 	train, held := p.Split(0)
+	if own, ok := trainer.(model.FoldTrainer); ok && p.LearnsAll() {
+		// The model loses nothing by a second fold, and its threshold varies far less.
+		_, more := p.Split(1)
+		m, scores, err := own.FitFolds(ctx, rows, [][]int{slices.Sorted(slices.Values(append(held, more...)))}, run)
+		return p.scored(m, rows, scores, fmt.Sprintf("two rows in %d held back, then learnt", p.Folds)), err
+	}
 	f = p.fitting(rows, held, fmt.Sprintf("one row in %d held back", p.Folds))
 	if f.Model, err = trainer.Fit(ctx, rows.Take(train), run); err == nil {
 		f.Scores = model.ScoreAll(f.Model, f.Held, run.Threads)
