@@ -71,7 +71,7 @@ func (w *writer) start(out io.Writer, format records.Format, vector table.Schema
 		case name == "time":
 			columns[j].Type = tablefile.Time
 		case j >= len(names)-len(vector):
-			columns[j].Type = tablefile.Number
+			columns[j].Type = tablefile.Coordinate
 		}
 	}
 	w.rows = tablefile.NewParquetWriter(out, columns)

@@ -29,9 +29,11 @@ const (
 	Number
 	Bool
 	Time
+	// A Coordinate is a Number that is never missing. Only FlushWith writes one.
+	Coordinate
 )
 
-// A Column may have missing cells, whatever its type.
+// A Column may have missing cells, unless it is of Coordinates.
 type Column struct {
 	Name string
 	Type Type
@@ -41,7 +43,7 @@ func (t Type) node() parquet.Node {
 	switch t {
 	case Int:
 		return parquet.Int(64)
-	case Number:
+	case Number, Coordinate:
 		return parquet.Leaf(parquet.FloatType)
 	case Bool:
 		return parquet.Leaf(parquet.BooleanType)
@@ -77,7 +79,9 @@ type ParquetWriter struct {
 func NewParquetWriter(out io.Writer, columns []Column) *ParquetWriter {
 	root := orderedGroup{Group: parquet.Group{}}
 	for _, c := range columns {
-		root.Group[c.Name] = parquet.Optional(c.Type.node())
+		if root.Group[c.Name] = c.Type.node(); c.Type != Coordinate {
+			root.Group[c.Name] = parquet.Optional(c.Type.node())
+		}
 		root.fields = append(root.fields, parquet.Group{c.Name: root.Group[c.Name]}.Fields()...)
 	}
 	file := parquet.NewGenericWriter[any](out, parquet.NewSchema("records", root), parquet.Compression(&parquet.Snappy))
@@ -150,27 +154,26 @@ func (w *ParquetWriter) End() { w.column = 0 }
 // Flush passes the rows so far on to the current row group.
 func (w *ParquetWriter) Flush() error { return w.FlushWith(nil, 1) }
 
-// FlushWith is Flush for rows that ended early: numbers has their last columns whole, which is
-// many times faster than cell by cell. Columns are encoded on the given number of cores.
+// FlushWith is Flush for rows that ended early: numbers has their Coordinates, which come last.
+// That is many times faster than cell by cell. Columns are encoded on the given number of cores.
 func (w *ParquetWriter) FlushWith(numbers [][]float32, threads int) error {
+	// A page ends only between writes, so they are kept short.
+	const stride = 512
 	rows, groupRows := len(w.cells[0]), max(rowGroupCells/len(w.columns), 1)
 	writers, first := w.file.ColumnWriters(), len(w.columns)-len(numbers)
-	errs, scratch := make([]error, len(writers)), make([][]parquet.Value, parallel.Threads(threads))
+	errs, scratch := make([]error, len(writers)), make([][stride]parquet.Value, parallel.Threads(threads))
 	for lo := 0; lo < rows && w.err == nil; {
 		hi := min(rows, lo+groupRows-w.grouped)
 		parallel.For(threads, len(writers), func(worker, j int) {
-			// A page ends only between writes, so they are kept short.
-			const stride = 512
 			for at := lo; at < hi && errs[j] == nil; at += stride {
 				var values []parquet.Value
 				if end := min(at+stride, hi); j < first {
 					values = w.cells[j][at:end]
 				} else {
-					values = scratch[worker][:0]
-					for _, x := range numbers[j-first][at:end] {
-						values = append(values, inColumn(numberValue(x), j))
+					values = scratch[worker][:end-at]
+					for i, x := range numbers[j-first][at:end] {
+						values[i] = parquet.FloatValue(x)
 					}
-					scratch[worker] = values
 				}
 				_, errs[j] = writers[j].WriteRowValues(values)
 			}

@@ -48,7 +48,7 @@ func TestParquetColumnsStayAlignedAcrossRowGroups(t *testing.T) {
 	columns := []Column{{"row", Int}}
 	numbers := make([][]float32, width-1)
 	for j := range numbers {
-		columns, numbers[j] = append(columns, Column{fmt.Sprint("e", j), Number}), make([]float32, batch)
+		columns, numbers[j] = append(columns, Column{fmt.Sprint("e", j), Coordinate}), make([]float32, batch)
 	}
 	var file bytes.Buffer
 	w := NewParquetWriter(&file, columns)
