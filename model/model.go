@@ -53,6 +53,13 @@ type FoldTrainer interface {
 	FitFolds(ctx context.Context, rows *table.Table, folds [][]int, run Run) (Model, []float64, error)
 }
 
+// A Pretrainer begins with work that reads no label, which the folds of a cross-validation can share.
+type Pretrainer interface {
+	Trainer
+	// Pretrained does that work. What it returns fits the model that Fit would on all the rows.
+	Pretrained(ctx context.Context, rows *table.Table, run Run) (Trainer, error)
+}
+
 // A OneClassTrainer learns from benign rows alone, and fits a [OneClassModel].
 type OneClassTrainer interface {
 	Trainer

@@ -30,11 +30,26 @@ func (o Options) Fit(ctx context.Context, rows *table.Table, run model.Run) (mod
 	if err := model.CheckClasses(rows); err != nil {
 		return nil, err
 	}
-	body, err := o.Pretrain(ctx, rows, run)
+	trainer, err := o.Pretrained(ctx, rows, run)
 	if err != nil {
 		return nil, err
 	}
-	return body.Finetune(ctx, rows, o, run)
+	return trainer.Fit(ctx, rows, run)
+}
+
+// Pretrained implements [model.Pretrainer].
+func (o Options) Pretrained(ctx context.Context, rows *table.Table, run model.Run) (model.Trainer, error) {
+	body, err := o.Pretrain(ctx, rows, run)
+	return pretrained{body, o}, err
+}
+
+type pretrained struct {
+	body    *Body
+	options Options
+}
+
+func (p pretrained) Fit(ctx context.Context, rows *table.Table, run model.Run) (model.Model, error) {
+	return p.body.Finetune(ctx, rows, p.options, run)
 }
 
 // Pretrain fits the embedding to the rows, which need no labels, and trains the

@@ -22,6 +22,12 @@ func CrossValidate(ctx context.Context, trainer model.Trainer, rows *table.Table
 		}
 		return own.FitFolds(ctx, rows, held, run)
 	}
+	if own, ok := trainer.(model.Pretrainer); ok {
+		var err error
+		if trainer, err = own.Pretrained(ctx, rows, run); err != nil {
+			return nil, nil, err
+		}
+	}
 	quiet := run
 	quiet.Progress = nil
 	scores := slices.Repeat([]float64{math.NaN()}, rows.Len())
