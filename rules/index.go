@@ -5,11 +5,13 @@ import (
 	"encoding/binary"
 	"hash/maphash"
 	"math"
+	"math/bits"
 	"net/netip"
 	"slices"
 	"strings"
 
 	"github.com/swapcon/swapcon/conn"
+	"github.com/swapcon/swapcon/internal/base/parallel"
 )
 
 // An axis is a part of a connection by which rules are looked up.
@@ -95,10 +97,8 @@ func (s Set) Index() *Index {
 			}
 		}
 	}
-	for a := range axes {
-		slices.SortFunc(firsts[a], point.compare)
-		slices.SortFunc(lasts[a], point.compare)
-	}
+	unsorted := slices.Concat(firsts[:], lasts[:])
+	parallel.For(0, len(unsorted), func(_, i int) { slices.SortFunc(unsorted[i], point.compare) })
 	overlaps := func(r projection) (most int) {
 		for _, span := range r.intervals {
 			most = max(most, countUpTo(firsts[r.axis], span.last)-countBelow(lasts[r.axis], span.first))
@@ -122,9 +122,7 @@ func (s Set) Index() *Index {
 			entries[r.axis] = append(entries[r.axis], entry{span, int32(i)})
 		}
 	}
-	for a := range axes {
-		x.trees[a] = newSegmentTree(entries[a])
-	}
+	parallel.For(0, int(axes), func(_, a int) { x.trees[a] = newSegmentTree(entries[a]) })
 	return x
 }
 
@@ -211,12 +209,22 @@ func (t *segmentTree) stab(p point, visit func(rules []int32)) {
 	}
 }
 
-func countBelow(sorted []point, p point) int {
-	n, _ := slices.BinarySearchFunc(sorted, p, point.compare)
+// countBelow is written out, since a comparison by callback takes three times as long.
+func countBelow(sorted []point, p point) (n int) {
+	for left := len(sorted); left > 0; left /= 2 {
+		q := sorted[n+left/2]
+		_, below := bits.Sub64(q.low, p.low, 0)
+		_, below = bits.Sub64(q.high, p.high, below)
+		n += int(below) * (left - left/2)
+	}
 	return n
 }
 
 func countUpTo(sorted []point, p point) int {
-	n, _ := slices.BinarySearchFunc(sorted, p, func(a, b point) int { return cmp.Or(a.compare(b), -1) })
-	return n
+	low, carry := bits.Add64(p.low, 1, 0)
+	high, carry := bits.Add64(p.high, 0, carry)
+	if carry > 0 {
+		return len(sorted)
+	}
+	return countBelow(sorted, point{high, low})
 }

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/swapcon/swapcon/conn"
+	"github.com/swapcon/swapcon/internal/base/parallel"
 	"github.com/swapcon/swapcon/internal/input/cell"
 	"github.com/swapcon/swapcon/table"
 )
@@ -77,14 +79,20 @@ func Read(r io.Reader) (Set, error) {
 	if len(list) == 0 {
 		return nil, errNoList
 	}
-	set := make(Set, len(list))
-	for i := range set {
-		if set[i], err = parseRule(&list[i]); err != nil {
-			return nil, err
+	set, errs := make(Set, len(list)), make([]error, len(list))
+	parallel.Chunks(0, len(list), chunkRules, func(_, lo, hi int) {
+		for i := lo; i < hi; i++ {
+			set[i], errs[i] = parseRule(&list[i])
 		}
+	})
+	if err := cmp.Or(errs...); err != nil {
+		return nil, err
 	}
 	return set, nil
 }
+
+// chunkRules is how many rules a thread takes at a time.
+const chunkRules = 512
 
 var errNoList = errors.New("there is no list of rules\nhint: start each rule with a dash, as in \"- label: benign\"")
 

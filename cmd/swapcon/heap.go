@@ -16,9 +16,7 @@ func prepareHeap() {
 	const percent = 600 // of the 5 MB of global variables
 	usual := debug.SetGCPercent(-1)
 	adviseHugePages()
-	go func() {
-		runtime.GC()
-		debug.SetGCPercent(percent)
-		runtime.AddCleanup(new([64]byte), func(usual int) { debug.SetGCPercent(usual) }, usual)
-	}()
+	runtime.GC()
+	debug.SetGCPercent(percent)
+	runtime.AddCleanup(new([64]byte), func(usual int) { debug.SetGCPercent(usual) }, usual)
 }
