@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -14,15 +16,15 @@ func length(name string) reg.Register { return Load(Param(name).Len(), GP64()) }
 // fetches ahead, since the rows of a deep node lie far apart.
 func eachListedRow(body func(bins reg.Register, pair vector)) {
 	const ahead = 12
-	rows, bins, pairs, width, last := slice("rows"), slice("bins"), slice("pairs"), integer("width"), length("pairs")
+	rows, last := slice("rows"), length("pairs")
 	DECQ(last)
 	count := length("rows")
 	locate := func(r reg.Register) (row reg.Register, pair Mem) {
 		row = duplicate(r)
-		IMULQ(width, row)
-		ADDQ(bins, row)
+		IMULQ(integer("width"), row)
+		ADDQ(slice("bins"), row)
 		ADDQ(r, r)
-		return row, Mem{Base: pairs, Index: r, Scale: 8}
+		return row, Mem{Base: slice("pairs"), Index: r, Scale: 8}
 	}
 	repeat("row", count, func() {
 		r, sum := GP64(), XMM()
@@ -43,32 +45,49 @@ func eachListedRow(body func(bins reg.Register, pair vector)) {
 	})
 }
 
-// addToBin adds a pair to a histogram, at the bin that is in memory.
-func addToBin(histogram reg.Register, offset int, bin Mem, pair vector) {
-	b, sum := GP64(), XMM()
-	MOVBLZX(bin, b.As32())
-	ADDL(b.As32(), b.As32())
-	at := Mem{Base: histogram, Index: b, Scale: 8, Disp: offset}
-	VADDPD(at, pair, sum)
-	VMOVUPD(sum, at)
+// addToBins adds a pair to a bin for each of so many features, as many at a time as registers allow. Locate returns the bin of the
+// k-th feature from here, and advance moves on. A group's loads all come before its stores, since a
+// processor with speculative store bypass disabled, as in many clouds, holds each load until the
+// addresses of all earlier stores are known.
+func addToBins(pair vector, features reg.Register, locate func(k int) Mem, advance func(n int)) {
+	const widest = 7
+	for n := widest; n > 0; n-- {
+		label := fmt.Sprint("group", n)
+		CMPQ(features, U8(n))
+		JLT(target(label + "Done"))
+		mark(label)
+		bins, sums := make([]Mem, n), make([]vector, n)
+		for k := range n {
+			bins[k], sums[k] = locate(k), XMM()
+			VADDPD(bins[k], pair, sums[k])
+		}
+		for k := range n {
+			VMOVUPD(sums[k], bins[k])
+		}
+		SUBQ(U8(n), features)
+		if n == widest {
+			advance(n)
+			CMPQ(features, U8(n))
+			JGE(target(label))
+		}
+		mark(label + "Done")
+	}
 }
 
 const tallyParameters = "histograms *float64, width int, bins []uint8, pairs []struct{G, H float64}, rows []uint32"
 
 func tally() {
 	function("tallyAVX2", tallyParameters+", features []uint32")
-	histograms, end, count := integer("histograms"), slice("features"), length("features")
-	LEAQ(Mem{Base: end, Index: count, Scale: 4}, end)
-	NEGQ(count)
 	eachListedRow(func(row reg.Register, pair vector) {
-		k, j, histogram := duplicate(count), GP64(), GP64()
-		mark("feature")
-		MOVL(Mem{Base: end, Index: k, Scale: 4}, j.As32())
-		IMUL3Q(U32(histogramSize), j, histogram)
-		ADDQ(histograms, histogram)
-		addToBin(histogram, 0, Mem{Base: row, Index: j, Scale: 1}, pair)
-		INCQ(k)
-		JNZ(target("feature"))
+		histograms, features := integer("histograms"), slice("features")
+		addToBins(pair, length("features"), func(k int) Mem {
+			j, bin := GP64(), GP64()
+			MOVL(Mem{Base: features, Disp: 4 * k}, j.As32())
+			MOVBLZX(Mem{Base: row, Index: j, Scale: 1}, bin.As32())
+			IMUL3Q(U32(histogramSize/8), j, j)
+			LEAQ(Mem{Base: j, Index: bin, Scale: 2}, j)
+			return Mem{Base: histograms, Index: j, Scale: 8}
+		}, func(n int) { ADDQ(U8(4*n), features) })
 	})
 	finish()
 }
@@ -77,25 +96,16 @@ func tally() {
 func tallyRun() {
 	function("tallyRunAVX2", tallyParameters+", features int")
 	eachListedRow(func(row reg.Register, pair vector) {
-		histogram, left := integer("histograms"), integer("features")
-		for _, stage := range []struct {
-			name     string
-			features int
-		}{{"eight", 8}, {"four", 4}, {"two", 2}, {"one", 1}} {
-			mark(stage.name)
-			CMPQ(left, U8(stage.features))
-			JLT(target(stage.name + "Done"))
-			for j := range stage.features {
-				addToBin(histogram, j*histogramSize, Mem{Base: row, Disp: j}, pair)
-			}
-			ADDQ(U32(stage.features*histogramSize), histogram)
-			ADDQ(U8(stage.features), row)
-			SUBQ(U8(stage.features), left)
-			if stage.features == 8 {
-				JMP(target(stage.name))
-			}
-			mark(stage.name + "Done")
-		}
+		histograms := integer("histograms")
+		addToBins(pair, integer("features"), func(k int) Mem {
+			bin := GP64()
+			MOVBLZX(Mem{Base: row, Disp: k}, bin.As32())
+			ADDL(bin.As32(), bin.As32())
+			return Mem{Base: histograms, Index: bin, Scale: 8, Disp: k * histogramSize}
+		}, func(n int) {
+			ADDQ(U32(n*histogramSize), histograms)
+			ADDQ(U8(n), row)
+		})
 	})
 	finish()
 }
