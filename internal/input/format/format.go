@@ -16,6 +16,7 @@ type Options struct {
 	Names bool
 	// Partial says that the sample may be too short to show every key of JSON.
 	Partial bool
+	Threads int
 }
 
 // A Table describes a run of records that have the same columns.

@@ -39,7 +39,7 @@ type Options struct {
 // Format returns what the formats are told.
 func (o *Options) Format() format.Options {
 	return format.Options{
-		Features: o.Features.Names(), Kind: o.Kind, SkipBad: o.SkipBad, Names: o.Names,
+		Features: o.Features.Names(), Kind: o.Kind, SkipBad: o.SkipBad, Names: o.Names, Threads: o.Threads,
 		LabelColumn: o.Labels.Column, Labels: !o.NoLabels && o.Labels.Rules == nil && !o.Labels.Alerts,
 	}
 }

@@ -40,14 +40,18 @@ type state struct {
 // A Set is some exemplars. It is safe for concurrent use.
 type Set struct {
 	state
-	schema table.Schema
-	// axes holds each feature's first coordinate, and then their number. For a
-	// category, places has the coordinate of each level's code plus two, or -1.
-	axes   []int
-	places [][]int32
-	// weights has a column for each exemplar c: -2c, and then |c|².
-	weights kernel.Matrix
-	scratch sync.Pool
+	numbers []int
+	// weights has a column for each exemplar c: -2c for its numbers, and then |c|².
+	weights    kernel.Matrix
+	categories []category
+	scratch    sync.Pool
+}
+
+// A category stays out of the product, in which its one-hot vector would be mostly zeros.
+type category struct {
+	feature int
+	// products has, by slot, -2 for each exemplar in that slot. It is nil where there is none.
+	products [][]float32
 }
 
 // Fit picks at most k of the rows, each with a chance that grows with its squared
@@ -158,57 +162,46 @@ func (s state) rows(schema table.Schema) *table.Table {
 }
 
 func (s state) open(schema table.Schema) *Set {
-	set := &Set{state: s, schema: schema, places: make([][]int32, len(schema))}
-	width := 0
+	set, exemplars := &Set{state: s}, s.rows(schema)
+	k := exemplars.Len()
 	for j, field := range schema {
-		if set.axes = append(set.axes, width); field.Type == table.Number {
-			width++
+		if field.Type == table.Number {
+			set.numbers = append(set.numbers, j)
 			continue
 		}
-		set.places[j] = slices.Repeat([]int32{-1}, len(field.Levels)+2)
-		for _, cell := range s.Columns[j] {
-			if place := &set.places[j][slot(cell)]; *place < 0 {
-				*place = int32(width)
-				width++
+		products := make([][]float32, len(field.Levels)+2)
+		for i, cell := range s.Columns[j] {
+			if products[slot(cell)] == nil {
+				products[slot(cell)] = make([]float32, k)
 			}
+			products[slot(cell)][i] = -2
+		}
+		set.categories = append(set.categories, category{j, products})
+	}
+	width := len(set.numbers)
+	set.weights = kernel.NewMatrix(width+1, k)
+	set.place(set.weights, set.weights.Row(width), exemplars, 0)
+	for j := range width {
+		for i := range k {
+			set.weights.Row(j)[i] *= -2
 		}
 	}
-	exemplars := s.rows(schema)
-	k := exemplars.Len()
-	set.weights = kernel.NewMatrix(width+1, k)
-	norms := make([]float32, k)
-	set.place(set.weights, norms, exemplars, 0)
-	for i := range set.weights.Data {
-		set.weights.Data[i] *= -2
-	}
-	copy(set.weights.Row(width), norms)
 	set.scratch.New = func() any {
-		return &[2]kernel.Matrix{kernel.NewMatrix(width+1, blockRows), kernel.NewMatrix(blockRows, k)}
+		points := kernel.NewMatrix(width+1, blockRows)
+		copy(points.Row(width), slices.Repeat([]float32{1}, blockRows))
+		return &[2]kernel.Matrix{points, kernel.NewMatrix(blockRows, k)}
 	}
 	return set
 }
 
-// place writes the coordinates of the rows from lo on, a column for each row with a one
-// at its end, and their squared lengths.
+// place writes the numbers of the rows from lo on, a column for each row, and their squared lengths.
 func (s *Set) place(points kernel.Matrix, norms []float32, rows *table.Table, lo int) {
-	clear(norms)
-	clear(points.Data)
-	for j, column := range rows.Columns {
-		cells, places := column[lo:lo+len(norms)], s.places[j]
-		if places == nil {
-			s.coordinates(points.Row(s.axes[j]), j, cells)
-			kernel.AddSquares(norms, points.Row(s.axes[j]), 0)
-			continue
-		}
-		for i, cell := range cells {
-			if norms[i]++; uint(slot(cell)) < uint(len(places)) && places[slot(cell)] >= 0 {
-				points.Row(int(places[slot(cell)]))[i] = 1
-			}
-		}
+	for i := range norms {
+		norms[i] = float32(len(s.categories))
 	}
-	ones := points.Row(points.Rows - 1)
-	for i := range ones {
-		ones[i] = 1
+	for axis, j := range s.numbers {
+		s.coordinates(points.Row(axis), j, rows.Columns[j][lo:lo+len(norms)])
+		kernel.AddSquares(norms, points.Row(axis), 0)
 	}
 }
 
@@ -224,7 +217,13 @@ func (s *Set) Squared(rows *table.Table, squared []float64) {
 		s.place(points, norms[:n], rows, lo)
 		kernel.Mul(products, points, s.weights, kernel.TransposeA)
 		for i, norm := range norms[:n] {
-			squared[lo+i] = max(float64(norm+kernel.Least(products.Row(i))), 0)
+			sums := products.Row(i)
+			for _, c := range s.categories {
+				if at := uint(slot(rows.Columns[c.feature][lo+i])); at < uint(len(c.products)) && c.products[at] != nil {
+					kernel.Add(sums, sums, c.products[at])
+				}
+			}
+			squared[lo+i] = max(float64(norm+kernel.Least(sums)), 0)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package parquet
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/swapcon/swapcon/internal/base/parallel"
 	"github.com/swapcon/swapcon/internal/input/cell"
 	"github.com/swapcon/swapcon/internal/input/format"
 	"github.com/swapcon/swapcon/table"
@@ -51,6 +53,7 @@ type reader struct {
 	file    *parquet.File
 	data    *io.SectionReader
 	columns []column
+	threads int
 	// group is the next row group, and left counts the unread rows of the one before.
 	group int
 	left  int64
@@ -61,7 +64,7 @@ type reader struct {
 }
 
 // Open reads the footer, and returns the records.
-func Open(in *format.Stream, _ format.Options) (format.Source, error) {
+func Open(in *format.Stream, o format.Options) (format.Source, error) {
 	file, data, err := openFile(in)
 	if err != nil {
 		return nil, err
@@ -78,7 +81,7 @@ func Open(in *format.Stream, _ format.Options) (format.Source, error) {
 	if len(columns) == 0 || len(columns) > table.MaxColumns {
 		return nil, fmt.Errorf("the table has %d plain columns, and must have from 1 to %d", len(columns), table.MaxColumns)
 	}
-	r := reader{file: file, data: data, columns: columns, row: 1, checked: make([]bool, len(file.RowGroups()))}
+	r := reader{file: file, data: data, columns: columns, threads: o.Threads, row: 1, checked: make([]bool, len(file.RowGroups()))}
 	if s.Sample, err = sample(r); err == nil && detectAnoShift(s, columns) {
 		s.Sample, err = sample(r)
 	}
@@ -159,11 +162,12 @@ func (r *reader) next() (func(*format.Cells), error) {
 	}
 	rows, first := int(min(r.left, r.batchRows())), r.row
 	r.left, r.row = r.left-int64(rows), r.row+int64(rows)
-	runs := make([][]pageRun, len(r.columns))
-	for j := range r.columns {
-		if err := guard(func() (err error) { runs[j], err = r.columns[j].nextRuns(rows); return err }); err != nil {
-			return nil, err
-		}
+	runs, errs := make([][]pageRun, len(r.columns)), make([]error, len(r.columns))
+	parallel.For(r.threads, len(runs), func(_, j int) {
+		errs[j] = guard(func() (err error) { runs[j], err = r.columns[j].nextRuns(rows); return err })
+	})
+	if err := cmp.Or(errs...); err != nil {
+		return nil, err
 	}
 	return func(g *format.Cells) {
 		if err := guard(func() error { return fillRows(g, slices.Clone(runs), rows, first) }); err != nil {
