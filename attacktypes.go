@@ -8,6 +8,7 @@ import (
 	"github.com/swapcon/swapcon/internal/base/parallel"
 	"github.com/swapcon/swapcon/internal/base/text"
 	"github.com/swapcon/swapcon/internal/learn/attacktype"
+	"github.com/swapcon/swapcon/internal/learn/repeats"
 	"github.com/swapcon/swapcon/table"
 )
 
@@ -36,7 +37,7 @@ func (d *Detector) AlertTypes(s Scored, threads int) (table.Coded, error) {
 	return d.classify(&s.Table, s.repeats, func(i int) bool { return d.alerts(s, i) }, threads)
 }
 
-func (d *Detector) classify(rows *table.Table, places repeats, alert func(row int) bool, threads int) (table.Coded, error) {
+func (d *Detector) classify(rows *table.Table, places repeats.Places, alert func(row int) bool, threads int) (table.Coded, error) {
 	const chunk = 1024
 	if d.types == nil {
 		return table.Coded{}, nil

@@ -99,13 +99,12 @@ func (d *Detector) uncalibrated() *Detector {
 
 // scoreOn is [Detector.ScoreFlows] for a valid table on the given number of cores, zero meaning all.
 func (d *Detector) scoreOn(threads int, rows *table.Table) ([]float64, error) {
-	const chunk = 8192
 	recoded, _, err := d.recoder.Recode(rows)
 	if err != nil {
 		return nil, err
 	}
-	scores := make([]float64, rows.Len())
-	parallel.Chunks(threads, len(scores), chunk, func(_, lo, hi int) { d.score(recoded.Slice(lo, hi), scores[lo:hi]) })
+	scores := model.ScoreAll(d.model, recoded, threads)
+	parallel.Chunks(threads, len(scores), 1<<14, func(_, lo, hi int) { d.calibration.Apply(scores[lo:hi]) })
 	return scores, nil
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/swapcon/swapcon/internal/base/parallel"
 	"github.com/swapcon/swapcon/internal/learn/explain"
+	"github.com/swapcon/swapcon/model"
 	"github.com/swapcon/swapcon/table"
 )
 
@@ -188,7 +189,8 @@ type lazyExplainer struct {
 func (d *Detector) explainer() *explain.Explainer {
 	d.lazy.once.Do(func() {
 		// Calibration can press scores so close to 1 that a reset no longer shows.
-		d.lazy.Explainer = explain.New(d.memory, d.uncalibrated().score, d.calibration.Margin)
+		score := func(rows *table.Table, scores []float64) { copy(scores, model.ScoreAll(d.model, rows, 1)) }
+		d.lazy.Explainer = explain.New(d.memory, score, d.calibration.Margin)
 	})
 	return d.lazy.Explainer
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/swapcon/swapcon/internal/base/parallel"
+	"github.com/swapcon/swapcon/internal/learn/repeats"
 	"github.com/swapcon/swapcon/source"
 	"github.com/swapcon/swapcon/table"
 )
@@ -32,12 +33,6 @@ func (d *Detector) ScoreFlows(rows *table.Table) ([]float64, error) {
 // Alert reports whether a score is above the threshold.
 func (d *Detector) Alert(score float64) bool { return score > d.threshold }
 
-// score scores rows of the Detector's own schema, each distinct one once.
-func (d *Detector) score(rows *table.Table, scores []float64) {
-	distinct, repeats := withoutRepeats(rows)
-	copy(scores, expand(d.scoreEach(distinct), repeats))
-}
-
 func (d *Detector) scoreEach(rows *table.Table) []float64 {
 	scores := make([]float64, rows.Len())
 	d.model.Score(rows, scores)
@@ -57,7 +52,7 @@ type Scored struct {
 	Verdicts []Standing
 
 	missing, unseen []int
-	repeats         repeats
+	repeats         repeats.Places
 	// domains has that of each record, if a verdict needs them.
 	domains []string
 }
@@ -160,12 +155,12 @@ func (d *Detector) ScoreBatch(batch *source.Batch) (Scored, error) {
 	}
 	// The batch's own cells tell unseen categories apart, which recoded ones do not.
 	distinct := &batch.Table
-	if distinct, s.repeats = withoutRepeats(distinct); s.repeats != nil {
+	if distinct, s.repeats = repeats.Without(distinct); s.repeats != nil {
 		if rows, _, err = d.recoder.Recode(distinct); err != nil {
 			return Scored{}, err
 		}
 	}
-	s.Scores, s.NewKinds = expand(d.scoreEach(rows), s.repeats), expand(d.newKinds(rows, distinct), s.repeats)
+	s.Scores, s.NewKinds = repeats.Expand(d.scoreEach(rows), s.repeats), repeats.Expand(d.newKinds(rows, distinct), s.repeats)
 	s.FlowScores = s.Scores
 	d.applyVerdicts(&s)
 	return s, nil

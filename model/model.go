@@ -10,6 +10,7 @@ import (
 	"errors"
 
 	"github.com/swapcon/swapcon/internal/base/parallel"
+	"github.com/swapcon/swapcon/internal/learn/repeats"
 	"github.com/swapcon/swapcon/table"
 )
 
@@ -118,7 +119,10 @@ func ScoreAll(m Model, rows *table.Table, threads int) []float64 {
 	const chunk = 2048
 	scores := make([]float64, rows.Len())
 	parallel.Chunks(threads, rows.Len(), chunk, func(_, lo, hi int) {
-		m.Score(rows.Slice(lo, hi), scores[lo:hi])
+		distinct, places := repeats.Without(rows.Slice(lo, hi))
+		own := scores[lo : lo+distinct.Len()]
+		m.Score(distinct, own)
+		copy(scores[lo:hi], repeats.Expand(own, places))
 	})
 	return scores
 }

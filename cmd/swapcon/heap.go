@@ -6,17 +6,17 @@ import (
 	"runtime/debug"
 )
 
+// ballast counts as live for the collector, but is never touched and so takes no memory.
+var ballast []byte
+
 // prepareHeap spares a short run a fifth of its time, unless the user has tuned the collector.
-// The heap may reach about 30 MB before garbage is collected, where Go would collect three
-// times on the way, and it starts on huge pages.
+// The heap may grow by the size of the ballast more before garbage is collected, and it starts on huge pages.
 func prepareHeap() {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
-	const percent = 600 // of the 5 MB of global variables
-	usual := debug.SetGCPercent(-1)
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	adviseHugePages()
+	ballast = make([]byte, 20<<20)
 	runtime.GC()
-	debug.SetGCPercent(percent)
-	runtime.AddCleanup(new([64]byte), func(usual int) { debug.SetGCPercent(usual) }, usual)
 }

@@ -30,7 +30,7 @@ func (o Options) FitFolds(ctx context.Context, rows *table.Table, folds [][]int,
 	}
 	scores := slices.Repeat([]float64{math.NaN()}, rows.Len())
 	parallel.For(run.Threads, len(folds), func(_, k int) {
-		for i, score := range model.ScoreAll(fits[1+k], rows.Take(folds[k]), 1) {
+		for i, score := range model.ScoreAll(fits[1+k], rows.Take(folds[k]), max(parallel.Threads(run.Threads)/len(folds), 1)) {
 			scores[folds[k][i]] = score
 		}
 	})

@@ -15,11 +15,12 @@ import (
 func keepLabels(path string) error {
 	// The head is tried first, so that other files are not read through.
 	const head, whole = 256 << 10, 256 << 20
+	start := readASCII(path, head)
 	for _, separator := range ",;\t" {
-		if r, _ := openSelection(path, separator, head); r == nil {
+		if r, _ := openSelection(start, separator); r == nil {
 			continue
 		}
-		for r, label := openSelection(path, separator, whole); r != nil; {
+		for r, label := openSelection(readASCII(path, whole), separator); r != nil; {
 			record, err := r.Read()
 			if err != nil {
 				break
@@ -32,18 +33,22 @@ func keepLabels(path string) error {
 	return nil
 }
 
-// openSelection returns the records within limit bytes that follow a header of select,
-// and the index of their label, or else nil. A spreadsheet may have saved the file.
-func openSelection(path string, separator rune, limit int64) (r *csv.Reader, label int) {
+// readASCII returns at most limit bytes of a file that a spreadsheet may have saved, or nil.
+func readASCII(path string, limit int64) []byte {
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, 0
+		return nil
 	}
 	defer f.Close()
 	data, _ := io.ReadAll(io.LimitReader(f, limit)) // what could be read is judged
 	// Without its NULs and byte order mark, UTF-16 has the ASCII that matters here.
-	data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte{0}, nil), []byte{'\r'}, []byte{'\n'})
-	r = csv.NewReader(bytes.NewReader(bytes.TrimLeft(data, "\ufeff\xfe\xff")))
+	data = slices.DeleteFunc(data, func(b byte) bool { return b == 0 })
+	return bytes.TrimLeft(bytes.ReplaceAll(data, []byte{'\r'}, []byte{'\n'}), "\ufeff\xfe\xff")
+}
+
+// openSelection returns the records that follow a header of select, and the index of their label, or else nil.
+func openSelection(data []byte, separator rune) (r *csv.Reader, label int) {
+	r = csv.NewReader(bytes.NewReader(data))
 	r.Comma, r.FieldsPerRecord, r.LazyQuotes = separator, -1, true
 	const titleLines = 5
 	for range titleLines + 1 {
