@@ -58,7 +58,12 @@ func (o Options) fit(ctx context.Context, rows *table.Table, folds [][]int, run 
 	run.Report("training members", done, jobs)
 	parallel.For(workers, jobs, func(_, i int) {
 		e := entries[i%len(entries)]
-		m, err := e.Spec.Fit(ctx, trainings[i/len(entries)], model.Run{Seed: member.Seed(run.Seed, e.Name), Threads: shared.Threads})
+		own := model.Run{Seed: member.Seed(run.Seed, e.Name), Threads: shared.Threads}
+		// Boosting on all rows may outlast the rest, so it takes the cores that they leave idle.
+		if i < len(entries) && Part(e.Part) == Boost && parallel.Threads(run.Threads) == parallel.Threads(0) {
+			own.Threads = 0
+		}
+		m, err := e.Spec.Fit(ctx, trainings[i/len(entries)], own)
 		if errs[i] = err; err == nil {
 			terms[i] = term{Kind: m.Kind(), Weight: e.Near, Shift: e.Far - e.Near, Margin: member.Margin(m), model: m}
 		}

@@ -71,8 +71,15 @@ func hasFraction(x float64) bool { return x != math.Trunc(x) }
 
 // isShuffledCount reports whether the cells are a run of whole numbers, each once and in any order.
 func isShuffledCount(p *cell.Profile) bool {
-	values := sortedNumbers(p, 0, float64(len(p.Cells)))
-	return len(values) >= 5*cell.EnoughRows && !slices.ContainsFunc(values, hasFraction) && len(slices.Compact(values)) == len(p.Cells)
+	seen := make([]bool, len(p.Cells)+1)
+	for _, c := range p.Cells {
+		x, err := cell.Float(c, p.Style(cell.Point))
+		if err != nil || !(x >= 0 && x < float64(len(seen))) || hasFraction(x) || seen[int(x)] {
+			return false
+		}
+		seen[int(x)] = true
+	}
+	return len(p.Cells) >= 5*cell.EnoughRows
 }
 
 // meaningOfLargeNumbers finds Unix times and IPv4 addresses. No count of their size stays
