@@ -68,8 +68,9 @@ type Notifier struct {
 	outbox *outbox
 
 	added, closing chan struct{}
-	// sending is held by Run or Close, and guards the fields below it.
-	sending sync.Mutex
+	// sending is held by Run or Close, and guards the fields below it. It is a channel, since
+	// its holder sleeps, and the clock of testing/synctest stands still while a mutex is awaited.
+	sending chan struct{}
 	backoff time.Duration
 	// retryAt follows a failure, and quietAt is when the whole burst is allowed again.
 	retryAt, quietAt time.Time
@@ -82,7 +83,7 @@ type Notifier struct {
 
 // Open checks the options and opens the outbox. It sends nothing.
 func Open(ctx context.Context, o Options) (_ *Notifier, err error) {
-	n := &Notifier{added: make(chan struct{}, 1), closing: make(chan struct{})}
+	n := &Notifier{added: make(chan struct{}, 1), closing: make(chan struct{}), sending: make(chan struct{}, 1)}
 	if n.hook, err = newWebhook(o.URL); err != nil {
 		return nil, err
 	}
@@ -142,8 +143,8 @@ func (n *Notifier) Status() Status {
 
 // Run delivers until ctx ends or Close is called.
 func (n *Notifier) Run(ctx context.Context) {
-	n.sending.Lock()
-	defer n.sending.Unlock()
+	n.sending <- struct{}{}
+	defer func() { <-n.sending }()
 	for {
 		stormPause := time.Until(n.quietAt.Add(-(burst - 1) * stormInterval))
 		if !n.wait(ctx, max(spacing, stormPause, time.Until(n.retryAt)), nil) {
@@ -176,8 +177,8 @@ func (n *Notifier) Close() error {
 	}
 	deadline := time.Now().Add(closeTime)
 	close(n.closing)
-	n.sending.Lock()
-	defer n.sending.Unlock()
+	n.sending <- struct{}{}
+	defer func() { <-n.sending }()
 	for n.outbox.pending.Load() > 0 {
 		pause := max(spacing, time.Until(n.retryAt))
 		if pause > time.Until(deadline) {
