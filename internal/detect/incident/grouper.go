@@ -83,10 +83,10 @@ type Grouper struct {
 // alerts are grouped by their kind. Both have a key for the overflow.
 type groupKey struct {
 	Target     netip.Addr
-	Service    string
-	Overflow   bool
-	Unfamiliar bool          `cbor:",omitempty"`
 	Kind       familiar.Kind `cbor:",omitempty"`
+	Overflow   bool
+	Unfamiliar bool   `cbor:",omitempty"`
+	Service    string // last, so that the others are hashed as one
 }
 
 // New returns a Grouper without incidents.

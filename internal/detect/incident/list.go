@@ -17,6 +17,8 @@ const slack = 1000
 // A List keeps the most serious of the incidents that have closed. Its zero value is empty.
 type List struct {
 	closed []entry
+	// sorted is how many of them, from the first, are in order.
+	sorted int
 	// last is the least serious that was kept when the List was last cut.
 	last *entry
 }
@@ -32,6 +34,14 @@ type entry struct {
 // compare puts the more serious first.
 func (a entry) compare(b entry) int {
 	return cmp.Or(cmp.Compare(b.risk, a.risk), cmp.Compare(b.alerts, a.alerts), cmp.Compare(a.start, b.start))
+}
+
+// order is compare with ties broken by id.
+func (a entry) order(b entry) int {
+	if order := a.compare(b); order != 0 {
+		return order
+	}
+	return strings.Compare(a.event.ID, b.event.ID)
 }
 
 func (l *List) mayKeep(e entry) bool { return l.last == nil || e.compare(*l.last) <= 0 }
@@ -50,16 +60,18 @@ func (l *List) Add(events []event.Event) {
 	}
 }
 
+// cut sorts the new entries, merges them in from the back, and drops what is too much.
 func (l *List) cut() {
-	slices.SortFunc(l.closed, func(a, b entry) int {
-		if order := a.compare(b); order != 0 {
-			return order
-		}
-		return strings.Compare(a.event.ID, b.event.ID)
-	})
+	end := l.sorted
+	for k, e := range slices.Backward(slices.SortedFunc(slices.Values(l.closed[end:]), entry.order)) {
+		at, _ := slices.BinarySearchFunc(l.closed[:end], e, entry.order)
+		copy(l.closed[at+k+1:], l.closed[at:end])
+		l.closed[at+k], end = e, at
+	}
 	if len(l.closed) > MaxListed {
 		l.closed, l.last = slices.Delete(l.closed, MaxListed, len(l.closed)), new(l.closed[MaxListed-1])
 	}
+	l.sorted = len(l.closed)
 }
 
 // Ranked returns the incidents, the most serious first.

@@ -1,11 +1,13 @@
 package incident
 
 import (
+	"fmt"
 	"net/netip"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/swapcon/swapcon/internal/base/random"
 	"github.com/swapcon/swapcon/internal/detect/event"
 	"github.com/swapcon/swapcon/internal/learn/verdict"
 )
@@ -93,5 +95,21 @@ func TestFullListStillTakesAnIncidentThatGrows(t *testing.T) {
 	}
 	if last := ranked[MaxListed-1].Incident; last.TopSources[0] != hostAddress(MaxListed) {
 		t.Errorf("the last is %q", ranked[MaxListed-1].Message)
+	}
+}
+
+func TestListKeepsTheMostSeriousInAnyOrder(t *testing.T) {
+	want := make([]event.Event, MaxListed+5*slack)
+	for i := range want {
+		want[i] = event.Event{ID: fmt.Sprintf("%06d", i), Action: event.IncidentClosed, Incident: &event.Incident{Risk: float64(100 - i/1000), Start: int64(i / 10)}}
+	}
+	shuffled := slices.Clone(want)
+	random.Shuffle(random.New(1), shuffled)
+	var list List
+	for events := range slices.Chunk(shuffled, 300) {
+		list.Add(events)
+	}
+	if !slices.EqualFunc(list.Ranked(), want[:MaxListed], func(a, b event.Event) bool { return a.ID == b.ID }) {
+		t.Error("the list differs from the sorted events")
 	}
 }
