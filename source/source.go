@@ -41,6 +41,9 @@ type Options struct {
 	Groups []conn.Group
 	// IDs asks for the columns that identify a record: addresses, ports and ids.
 	IDs bool
+	// OwnIDs narrows those of a sensor's log to the record's own, such as Zeek's uid. That is
+	// faster, and the rest follow from [Batch].Connections.
+	OwnIDs bool
 	// Exact asks for [Batch].Exact, the digits of numbers that float32 cannot hold.
 	Exact bool
 	// Names asks for the host names in DNS, TLS and HTTP, where the input has them. Zeek's
@@ -70,7 +73,7 @@ func (o Options) forPlan() *plan.Options {
 	}
 	return &plan.Options{
 		Labels: o.Labels, NoLabels: o.NoLabels, Ignore: o.Ignore, Keep: o.Keep, Features: o.Features, Kind: o.Kind, CheckLeaks: o.CheckLeaks,
-		Groups: o.Groups, IDs: o.IDs, Exact: o.Exact, Names: o.Names, Connections: o.Connections, SkipBad: o.SkipBad, Threads: o.Threads,
+		Groups: o.Groups, IDs: o.IDs, OwnIDs: o.OwnIDs, Exact: o.Exact, Names: o.Names, Connections: o.Connections, SkipBad: o.SkipBad, Threads: o.Threads,
 	}
 }
 

@@ -102,7 +102,7 @@ func (o *huntFlags) list(ctx context.Context, s *session, paths, inputs []string
 		}
 		s.bars.clear()
 		if listed, brief = incidents, isTerminal(w) && !formatGiven; !brief {
-			return incidentlist.Write(w, listed, o.format)
+			return incidentlist.Write(w, listed, o.format, o.in.Threads)
 		}
 		if !o.all {
 			listed = event.AtLeast(incidents, event.Medium)

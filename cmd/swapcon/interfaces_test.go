@@ -242,7 +242,10 @@ func (s *sameRecords) incidents(lines, action string) []string {
 		Event   struct{ ID string }
 		Swapcon struct {
 			Incident struct {
-				Mean float64 `json:"mean_score"`
+				Mean     float64 `json:"mean_score"`
+				Examples []struct {
+					CommunityID string `json:"community_id"`
+				}
 			}
 		}
 	}))))

@@ -48,7 +48,7 @@ func (w *Watch) ListIncidents(ctx context.Context, out io.Writer, paths []string
 	if err != nil {
 		return result, err
 	}
-	return result, incidentlist.Write(out, events, format)
+	return result, incidentlist.Write(out, events, format, in.Threads)
 }
 
 // RankIncidents returns the closing events of the incidents in files, the most serious first.
@@ -80,7 +80,7 @@ func (w *Watch) ReadFiles(ctx context.Context, paths []string, in source.Options
 		return write(b)
 	}
 	s := w.NewSession(SessionOptions{Sensor: w.Incidents.Sensor, Sink: sink, Detached: true})
-	in.IDs, in.Names, s.Drift = true, s.hunts(), nil
+	in.IDs, in.OwnIDs, in.Names, s.Drift = true, write == nil, s.hunts(), nil
 	if s.model.Detector == nil {
 		return s.huntFiles(ctx, paths, in)
 	}

@@ -438,7 +438,7 @@ func TestTextStaysText(t *testing.T) {
 	list.Add(g.Flush())
 	for format, lines := range map[records.Format]int{records.CSV: 3, records.JSONL: 2, incidentlist.Brief: 3} {
 		var out bytes.Buffer
-		if err := incidentlist.Write(&out, list.Ranked(), format); err != nil {
+		if err := incidentlist.Write(&out, list.Ranked(), format, 0); err != nil {
 			t.Fatal(err)
 		}
 		got := out.String()

@@ -13,6 +13,7 @@ import (
 	"github.com/swapcon/swapcon/conn"
 	"github.com/swapcon/swapcon/internal/base/text"
 	"github.com/swapcon/swapcon/internal/detect/event"
+	"github.com/swapcon/swapcon/internal/input/sensor"
 	"github.com/swapcon/swapcon/internal/learn/familiar"
 	"github.com/swapcon/swapcon/internal/learn/verdict"
 	"github.com/swapcon/swapcon/source"
@@ -265,6 +266,9 @@ func (b *batch) example(i int, scope event.Scope) event.Example {
 		e.Destination = event.Endpoint{IP: address(c.Destination), Port: portNumber(c.Destination, c.Protocol)}
 		e.Transport = text.Safe(transport(c))
 		e.SetSize(c.Duration, c.Sent.Bytes, c.Received.Bytes)
+		if e.CommunityID == "" && sensor.OfKind(b.Kind) != nil { // a table may lack ports
+			e.CommunityID = string(c.AppendCommunityID(nil))
+		}
 	}
 	if !b.NoFeatures {
 		e.Features = b.features(i)

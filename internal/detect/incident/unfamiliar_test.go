@@ -48,7 +48,7 @@ func TestNewKindIsOneMediumIncidentAcrossHosts(t *testing.T) {
 		},
 	} {
 		var b bytes.Buffer
-		must(0, incidentlist.Write(&b, list, format))
+		must(0, incidentlist.Write(&b, list, format, 0))
 		for _, want := range wants {
 			if !strings.Contains(b.String(), want) {
 				t.Errorf("%s lacks %s:\n%s", format, want, &b)

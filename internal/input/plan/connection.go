@@ -42,8 +42,7 @@ func (p *planner) unknownColumns(names []string) []string {
 	return names
 }
 
-// requireConnections refuses records without addresses or times. It drops the identifiers
-// that repeat a field of the connection, or are computed from it.
+// requireConnections refuses records without addresses or times.
 func (p *planner) requireConnections() error {
 	const lacking = "%w, and these records have no %s\nhint: give Zeek's logs, Suricata's EVE log, a capture, or a table with such columns"
 	switch {
@@ -52,11 +51,15 @@ func (p *planner) requireConnections() error {
 	case p.Sensor == nil && p.timing.place() < 0:
 		return fmt.Errorf(lacking, ErrNoConnections, "dates")
 	}
+	return nil
+}
+
+// keepOwnIdentifiers drops those that repeat a field of the connection, or are computed from it.
+func (p *planner) keepOwnIdentifiers() {
 	p.communityID = false
 	p.ids = slices.DeleteFunc(p.ids, func(id identifier) bool {
 		return !slices.Contains([]string{"uid", "flow_id", "community_id"}, id.name)
 	})
-	return nil
 }
 
 // orderIdentifiers gives a sensor's identifiers one spelling and one order,

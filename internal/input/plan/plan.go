@@ -27,6 +27,7 @@ type Options struct {
 	Kind     string
 	Groups   []conn.Group
 	IDs      bool
+	OwnIDs   bool
 	Exact    bool
 	Names    bool
 	SkipBad  bool
@@ -210,6 +211,9 @@ func New(file string, s *format.Table, o *Options, first *Plan, ahead lookAhead)
 	}
 	if err := p.checkRules(); err != nil {
 		return nil, err
+	}
+	if o.Connections || o.OwnIDs && p.Sensor != nil {
+		p.keepOwnIdentifiers()
 	}
 	if o.Connections {
 		if err := p.requireConnections(); err != nil {

@@ -2,11 +2,14 @@
 package incidentlist
 
 import (
+	"bytes"
+	"context"
 	"io"
 	"net/netip"
 	"slices"
 	"strings"
 
+	"github.com/swapcon/swapcon/internal/base/parallel"
 	"github.com/swapcon/swapcon/internal/base/records"
 	"github.com/swapcon/swapcon/internal/base/text"
 	"github.com/swapcon/swapcon/internal/detect/event"
@@ -23,37 +26,52 @@ var columns = strings.Fields(`risk summary start end scope source target alerts 
 const Brief records.Format = "brief"
 
 // Write writes one line for each event, all of which are of incidents.
-func Write(out io.Writer, events []event.Event, format records.Format) error {
+func Write(out io.Writer, events []event.Event, format records.Format, threads int) error {
 	if format == Brief {
 		Print(out, events, false)
 		return nil
 	}
-	if format == records.JSONL {
-		var line []byte
-		for _, e := range events {
-			line = append(ecs.Encoder{}.Append(line[:0], e), '\n')
-			if _, err := out.Write(line); err != nil {
-				return err
-			}
+	lines := jsonLines
+	if format != records.JSONL {
+		header := columns
+		if slices.ContainsFunc(events, func(e event.Event) bool { return e.Incident.AttackTypes != nil }) {
+			header = append(slices.Clip(columns), "attack_types")
 		}
-		return nil
+		if err := records.NewWriter(out, records.CSV, header).Flush(); err != nil {
+			return err
+		}
+		lines = func(events []event.Event) ([]byte, error) { return csvLines(header, events) }
 	}
-	header, typed := columns, slices.ContainsFunc(events, func(e event.Event) bool { return e.Incident.AttackTypes != nil })
-	if typed {
-		header = append(slices.Clip(columns), "attack_types")
+	const chunk = 256
+	chunks := parallel.Each(slices.Collect(slices.Chunk(events, chunk)), io.EOF)
+	next, stop := parallel.Map(context.Background(), threads, len(events) > chunk, chunks, lines)
+	defer stop()
+	return parallel.Drain(next, func(text []byte) error {
+		_, err := out.Write(text)
+		return err
+	})
+}
+
+func jsonLines(events []event.Event) (text []byte, _ error) {
+	for _, e := range events {
+		text = append(ecs.Encoder{}.Append(text, e), '\n')
 	}
-	w := records.NewWriter(out, records.CSV, header)
-	for i, e := range events {
-		if writeCSV(w, e.Message, e.Incident); typed {
+	return text, nil
+}
+
+// csvLines returns the lines under a header.
+func csvLines(header []string, events []event.Event) ([]byte, error) {
+	var text bytes.Buffer
+	w := records.NewWriter(&text, records.CSV, header)
+	for _, e := range events {
+		if writeCSV(w, e.Message, e.Incident); len(header) > len(columns) {
 			w.Text([]byte(strings.Join(e.Incident.AttackTypes, verdict.Separator)))
 		}
-		if w.End(); i%256 == 255 {
-			if err := w.Flush(); err != nil {
-				return err
-			}
-		}
+		w.End()
 	}
-	return w.Flush()
+	err := w.Flush()
+	_, lines, _ := bytes.Cut(text.Bytes(), []byte{'\n'})
+	return lines, err
 }
 
 // Summary counts ranked incidents, as in "3 incidents (1 high, 2 low)".
