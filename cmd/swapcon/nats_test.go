@@ -274,8 +274,13 @@ func TestClusterLosesAWorkerAndAServer(t *testing.T) {
 	for _, updates := range [][]update{got, want} {
 		slices.SortStableFunc(updates, func(a, b update) int { return strings.Compare(a.Rule.Name, b.Rule.Name) })
 	}
-	if !slices.Equal(got, want) {
-		t.Errorf("the %d updates differ from the %d of an undisturbed watch", len(got), len(want))
+	if len(got) != len(want) {
+		t.Fatalf("%d updates, and %d from an undisturbed watch", len(got), len(want))
+	}
+	for i := range got {
+		if got[i] != want[i] {
+			t.Errorf("update %d is %+v, and %+v in an undisturbed watch", i, got[i], want[i])
+		}
 	}
 }
 

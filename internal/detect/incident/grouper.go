@@ -122,12 +122,10 @@ func (g *Grouper) Add(scored Batch) ([]event.Event, error) {
 func (g *Grouper) Idle(elapsed time.Duration) []event.Event {
 	g.release(false)
 	g.clock.Quiet += elapsed.Milliseconds()
-	if now := g.clock.Now + g.clock.Quiet; len(g.open) > 0 {
-		g.closeIf(func(in *incident) bool { return now-in.Seen > g.clock.window })
-	}
 	// A shorter pause must not make the events depend on when the records arrive.
-	if g.clock.Quiet >= minute {
-		g.reportChanges(g.clock.Now + g.clock.Quiet)
+	if now := g.clock.Now + g.clock.Quiet; g.clock.Quiet >= min(minute, g.clock.window) {
+		g.closeIf(func(in *incident) bool { return now-in.Seen > g.clock.window })
+		g.reportChanges(now)
 	}
 	return g.drain()
 }

@@ -229,6 +229,22 @@ func TestQuietFeed(t *testing.T) {
 	}
 }
 
+// The records are held up in the last second of the first incident's window.
+func TestShortPauseChangesNothing(t *testing.T) {
+	before := []flow{{from: 1, to: 2}}
+	for at := 15 * time.Minute; at <= time.Hour; at += 15 * time.Minute {
+		before = append(before, flow{at: at - time.Second, from: 3, to: 4, benign: true})
+	}
+	after := []flow{{at: time.Hour, from: 5, to: 6}, {at: time.Hour, from: 1, to: 2}}
+	events := func(pause time.Duration) []event.Event {
+		g := New(Options{})
+		return slices.Concat(add(g, before...), g.Idle(pause), must(g.Add(scored(after, len(before)))), g.Flush())
+	}
+	if got, want := events(5*time.Second), events(0); !reflect.DeepEqual(got, want) {
+		t.Errorf("with a pause\n%v\nand without\n%v", got, want)
+	}
+}
+
 func TestRecordsWithoutTimesOrAddresses(t *testing.T) {
 	flows := repeat(2*undatedWindow, func(i int) flow { return flow{at: undated, benign: i >= 30} })
 	g := New(Options{})
